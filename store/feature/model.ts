@@ -1,0 +1,49 @@
+import { z } from 'zod';
+
+export const Task = z.object({
+  /** `T-` and digits, with a capital T. */
+  id: z.string(),
+  title: z.string(),
+  /** The file's name within the feature folder. */
+  file: z.string(),
+  /** Everything outside the criteria's list items. */
+  description: z.string(),
+  criteria: z.array(z.string()),
+  /** Null when the key is absent: the task waits for all before it. */
+  dependsOn: z.array(z.string()).nullable(),
+  /** Null when the key is absent: the task may change anything. */
+  scope: z.array(z.string()).nullable(),
+  checks: z.array(z.string()),
+});
+export type Task = z.infer<typeof Task>;
+
+export const Feature = z.object({
+  name: z.string(),
+  overview: z.string(),
+  /** In numeric order. */
+  tasks: z.array(Task),
+});
+export type Feature = z.infer<typeof Feature>;
+
+export const Check = z.object({
+  name: z.string(),
+  run: z.string(),
+  /** Null stands for the whole tree. */
+  inputs: z.array(z.string()).nullable(),
+  timeoutSeconds: z.number(),
+});
+export type Check = z.infer<typeof Check>;
+
+export const DEFAULT_CHECK_TIMEOUT_SECONDS = 600;
+
+/** `.tilth/project.yaml`, with every default filled in. */
+export const Project = z.object({
+  setup: z.array(z.string()),
+  checks: z.array(Check),
+  protect: z.array(z.string()),
+  copy: z.array(z.string()),
+  network: z.union([z.literal('all'), z.array(z.string())]),
+  forward: z.array(z.number()),
+  env: z.array(z.string()),
+});
+export type Project = z.infer<typeof Project>;

@@ -1,0 +1,4 @@
+const { build } = require('../../scripts/build');
+
+// Many tests drive the built CLI, so it must match the source.
+module.exports = build;
