@@ -1,0 +1,14 @@
+import { TilthError } from '../../store/errors';
+import { clusterAddress } from '../../worker/connection';
+import { runForegroundWorker } from '../../worker/service/control';
+import type { Context, Result } from '../command';
+
+export async function run({ home, env }: Context): Promise<Result> {
+  if (!clusterAddress(env)) {
+    throw new TilthError('TEMPORAL_ADDRESS is not set, so there is no cluster to work for.', {
+      hint: 'Set it, or run `tilth up`: the local service has a worker of its own.',
+    });
+  }
+  await runForegroundWorker(home, env);
+  return { json: { stopped: true } };
+}

@@ -1,0 +1,99 @@
+import { execFile } from 'node:child_process';
+import fs from 'node:fs';
+import { promisify } from 'node:util';
+import { packageFile } from '../../store/package';
+import { clusterAddress, connect, connectIfRunning, connectOptions } from '../../worker/connection';
+import { readService } from '../../worker/service/control';
+import { writeFiles } from '../support/scratch';
+import { afterTest, occupy, serviceHome, startWorkflow, statusOf } from './fixture';
+
+const node = (env, ...args) => promisify(execFile)(process.execPath, args, { env }).catch((error) => error);
+const tilth = (env, ...args) => node(env, packageFile('dist/client/main.js'), ...args);
+
+test("a cluster's settings come from the environment and the home's .env, and never reach the local service", () => {
+  const { home, env } = serviceHome({ TEMPORAL_NAMESPACE: 'team', TEMPORAL_CONFIG_FILE: '/dev/null' });
+  expect(clusterAddress(env)).toBeNull();
+  writeFiles(home.dir, { '.env': 'TEMPORAL_ADDRESS=cluster.example:7233\nTEMPORAL_API_KEY=key\n' });
+  expect(clusterAddress(env)).toBe('cluster.example:7233');
+  expect(connectOptions(env)).toMatchObject({
+    namespace: 'team',
+    connectionOptions: { address: 'cluster.example:7233', apiKey: 'key', tls: true },
+  });
+  expect(connectOptions(env, '127.0.0.1:1')).toEqual({
+    namespace: 'default',
+    connectionOptions: { address: '127.0.0.1:1', channelArgs: expect.anything() },
+  });
+});
+
+test('a certificate that is missing is named', () => {
+  const { env } = serviceHome({
+    TEMPORAL_ADDRESS: 'c.example:1',
+    TEMPORAL_TLS_SERVER_CA_CERT_PATH: '/no/ca.pem',
+  });
+  expect(() => connectOptions(env)).toThrow(/Temporal settings.*\/no\/ca\.pem/);
+});
+
+test('with a cluster no service is started', async () => {
+  const cluster = serviceHome();
+  const { home, client } = serviceHome({ TEMPORAL_ADDRESS: (await cluster.start()).address });
+  await startWorkflow(await client(), 'remote');
+  expect(await statusOf(await cluster.client(), 'remote')).toBe('RUNNING');
+  expect(fs.existsSync(home.dir)).toBe(false);
+});
+
+test('a cluster that does not answer is named, with a hint', async () => {
+  const address = `127.0.0.1:${(await occupy(0)).port}`;
+  const { home, env } = serviceHome({ TEMPORAL_ADDRESS: address });
+  await expect(connect(home, env)).rejects.toMatchObject({
+    message: `Temporal cannot be reached at ${address}.`,
+    hint: expect.stringContaining('TEMPORAL_ADDRESS'),
+  });
+});
+
+test('connectIfRunning starts nothing', async () => {
+  const { home, env, start } = serviceHome();
+  expect(await connectIfRunning(home, env)).toBeNull();
+  expect(fs.existsSync(home.dir)).toBe(false);
+  await start();
+  const client = await connectIfRunning(home, env);
+  afterTest(() => client.connection.close());
+  await startWorkflow(client, 'found');
+  expect(await statusOf(client, 'found')).toBe('RUNNING');
+});
+
+test("the user's proxy is not asked for loopback", async () => {
+  const proxy = await occupy(0);
+  const { home, env, start } = serviceHome({ http_proxy: `http://127.0.0.1:${proxy.port}`, no_proxy: '' });
+  await start();
+  const script = `require(process.argv[1]).connect(JSON.parse(process.argv[2]), process.env)
+    .then((client) => client.connection.close()).then(() => console.log('connected'))`;
+  const { stdout } = await node(
+    env,
+    '-e',
+    script,
+    packageFile('dist/worker/connection.js'),
+    JSON.stringify(home),
+  );
+  expect(stdout).toBe('connected\n');
+  expect(proxy.visits).toBe(0);
+});
+
+test('`up` prints the service with its UI, and `down` stops it', async () => {
+  const { home, env, start } = serviceHome();
+  await start();
+  const up = JSON.parse((await tilth(env, 'up', '--json')).stdout);
+  expect(Object.keys(up)).toEqual(['address', 'ui_url', 'supervisor_pid', 'server_pid', 'worker_pid']);
+  expect(up).toEqual(readService(home));
+  expect((await tilth(env, 'up')).stdout).toContain(up.ui_url);
+  expect(JSON.parse((await tilth(env, 'down', '--json')).stdout)).toEqual({ stopped: true });
+  expect((await tilth(env, 'down')).stdout).toBe('The local service is not running.\n');
+});
+
+test('`up` refuses with a cluster, and `worker` without one', async () => {
+  const { env } = serviceHome();
+  expect(await tilth({ ...env, TEMPORAL_ADDRESS: 'cluster.example:7233' }, 'up')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('tilth worker'),
+  });
+  expect(await tilth(env, 'worker')).toMatchObject({ code: 2, stderr: expect.stringContaining('tilth up') });
+});

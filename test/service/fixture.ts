@@ -1,0 +1,72 @@
+import fs from 'node:fs';
+import net from 'node:net';
+import path from 'node:path';
+import { locateHome } from '../../store/settings/locate-home';
+import { connect } from '../../worker/connection';
+import { ensureService, readService, stopService, workerReady } from '../../worker/service/control';
+import { cleanEnv, isAlive, scratchDir, until } from '../support/scratch';
+
+export const workerEntry = path.join(__dirname, 'stand-in-worker.js');
+
+const cleanUps = [];
+afterEach(async () => {
+  for (const cleanUp of cleanUps.splice(0).reverse()) await cleanUp();
+});
+
+export function afterTest(cleanUp) {
+  cleanUps.push(cleanUp);
+}
+
+/** A home of its own, whose service runs the real server and the stand-in worker. */
+export function serviceHome(extraEnv = {}) {
+  const env = cleanEnv({ TILTH_HOME: path.join(scratchDir(), 'my home'), ...extraEnv });
+  const home = locateHome(env);
+  const file = (name) => path.join(home.dir, 'service', name);
+  afterTest(() => stopService(home));
+  return {
+    home,
+    env,
+    file,
+    async start(options = {}) {
+      await ensureService(home, env, { workerEntry, ...options });
+      return workerReady(home);
+    },
+    async client() {
+      const client = await connect(home, env, { workerEntry });
+      afterTest(() => client.connection.close());
+      return client;
+    },
+    workerEvents(event) {
+      const lines = fs.readFileSync(file('worker.log'), 'utf8').split('\n');
+      const entries = lines.filter((line) => line.startsWith('{')).map((line) => JSON.parse(line));
+      return entries.filter((entry) => entry.event === event);
+    },
+    replaced: (before, key) => until(() => readService(home)?.[key] !== before[key] && readService(home)),
+  };
+}
+
+export const pidsOf = (service) => [service.supervisor_pid, service.server_pid, service.worker_pid];
+export const portOf = (address) => Number(address.split(':').at(-1));
+
+export async function kill(...pids) {
+  for (const pid of pids) process.kill(pid, 'SIGKILL');
+  await until(() => !pids.some(isAlive));
+}
+
+/** Listens on a loopback port until the test ends, and counts who comes. */
+export async function occupy(port) {
+  const taken = { port, visits: 0 };
+  const server = net.createServer((socket) => {
+    taken.visits++;
+    socket.destroy();
+  });
+  await new Promise((resolve, reject) => server.on('error', reject).listen(port, '127.0.0.1', resolve));
+  afterTest(() => new Promise((resolve) => server.close(resolve)));
+  taken.port = server.address().port;
+  return taken;
+}
+
+export const startWorkflow = (client, workflowId) =>
+  client.workflow.start('session', { workflowId, taskQueue: 'nobody' });
+
+export const statusOf = async (client, id) => (await client.workflow.getHandle(id).describe()).status.name;

@@ -1,0 +1,27 @@
+// Keeps the worker's side of the supervisor's contract, and logs what it is given. Files in the home steer it.
+const { spawn } = require('node:child_process');
+const fs = require('node:fs');
+const net = require('node:net');
+const path = require('node:path');
+
+const has = (name) => fs.existsSync(path.join(process.env.TILTH_HOME, name));
+const log = (entry) => console.log(JSON.stringify({ pid: process.pid, ...entry }));
+const send = (message) => process.connected && process.send(message, () => {});
+const address = process.argv[2];
+
+if (has('crash')) throw new Error('The workflow bundle is missing.');
+
+process.on('message', (event) => log({ event }));
+process.on('SIGTERM', () => {
+  const [host, port] = address.split(':');
+  const leave = (serverUp) => {
+    log({ event: 'drained', serverUp });
+    process.exit(0);
+  };
+  net.connect(Number(port), host, () => leave(true)).on('error', () => leave(false));
+});
+setInterval(() => has('busy') && send('busy'), 20);
+
+const stray = spawn('sleep', ['600'], { stdio: 'ignore' }).pid;
+log({ event: 'started', address, stray, env: process.env, cwd: process.cwd() });
+send('ready');

@@ -1,0 +1,86 @@
+// The way to Temporal: the user's cluster, or else the home's local service. The SDK loads only on use.
+import type { Client, ConnectionOptions } from '@temporalio/client';
+import type * as EnvConfig from '@temporalio/envconfig';
+import type { NativeConnectionOptions } from '@temporalio/worker';
+import { messageOf, TilthError } from '../store/errors';
+import type { Env, Home } from '../store/home';
+import { withEnvFile } from '../store/settings/environment';
+import { ensureService, readService, type ServiceOptions } from './service/control';
+
+export interface ConnectOptions {
+  /** Fit for both `Connection` and `NativeConnection`. */
+  connectionOptions: ConnectionOptions & NativeConnectionOptions;
+  namespace: string;
+}
+
+const CONNECT_TIMEOUT_MS = 5000;
+const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])(:\d+)?$/;
+
+export function clusterAddress(env: Env): string | null {
+  return withEnvFile(env).TEMPORAL_ADDRESS || null;
+}
+
+/** For the local service if its address is given, and else for the cluster. */
+export function connectOptions(env: Env, localAddress?: string): ConnectOptions {
+  const { connectionOptions, namespace = 'default' } = localAddress
+    ? { connectionOptions: { address: localAddress } }
+    : clusterConfig(env);
+  const channelArgs = {
+    'grpc.enable_http_proxy': LOOPBACK.test(connectionOptions.address ?? '') ? 0 : 1,
+    // A restarted server is back well within gRPC's default of a second.
+    'grpc.initial_reconnect_backoff_ms': 50,
+    'grpc.max_reconnect_backoff_ms': 1000,
+  };
+  return { connectionOptions: { ...connectionOptions, channelArgs }, namespace } as ConnectOptions;
+}
+
+/** Starts the local service if there is no cluster. */
+export async function connect(home: Home, env: Env, options?: ServiceOptions): Promise<Client> {
+  if (clusterAddress(env)) return connectToCluster(env);
+  // Loading the SDK blocks this process, so it waits until the service is starting beside it.
+  const whileStarting = (): void => void import('@temporalio/client');
+  const { address } = await ensureService(home, env, { ...options, whileStarting });
+  return open(
+    connectOptions(env, address),
+    "See the logs in the home's service folder, or run `tilth doctor`.",
+  );
+}
+
+/** Starts nothing: null if the local service is not running. */
+export async function connectIfRunning(home: Home, env: Env): Promise<Client | null> {
+  if (clusterAddress(env)) return connectToCluster(env);
+  const service = readService(home);
+  return service && open(connectOptions(env, service.address), '').catch(() => null);
+}
+
+function clusterConfig(env: Env): EnvConfig.ClientConnectConfig {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- only a cluster needs it
+  const { loadClientConnectConfig } = require('@temporalio/envconfig') as typeof EnvConfig;
+  const settings = Object.entries(withEnvFile(env)).filter((entry): entry is [string, string] => !!entry[1]);
+  try {
+    return loadClientConnectConfig({ overrideEnvVars: Object.fromEntries(settings) });
+  } catch (error) {
+    throw new TilthError(`The Temporal settings cannot be used: ${messageOf(error)}`, {
+      hint: 'Mend the TEMPORAL_ settings, then run `tilth doctor`.',
+    });
+  }
+}
+
+function connectToCluster(env: Env): Promise<Client> {
+  const hint = 'Check TEMPORAL_ADDRESS and its TLS and key settings, or unset it to use the local service.';
+  return open(connectOptions(env), hint);
+}
+
+async function open({ connectionOptions, namespace }: ConnectOptions, hint: string): Promise<Client> {
+  const { Client, Connection } = await import('@temporalio/client');
+  let connection;
+  try {
+    connection = Connection.lazy({ ...connectionOptions, connectTimeout: CONNECT_TIMEOUT_MS });
+    await connection.ensureConnected();
+    return new Client({ connection, namespace });
+  } catch (error) {
+    await connection?.close();
+    const details = [messageOf((error as Error).cause ?? error)];
+    throw new TilthError(`Temporal cannot be reached at ${connectionOptions.address}.`, { details, hint });
+  }
+}

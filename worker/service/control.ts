@@ -1,0 +1,126 @@
+// How commands start, find and stop a home's local service. Nothing here loads the Temporal SDK.
+import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TilthError } from '../../store/errors';
+import type { Env, Home } from '../../store/home';
+import { withLock } from '../../store/lock';
+import { type Build, packageFile, thisBuild } from '../../store/package';
+import { findProgram } from '../../store/programs';
+import { launchSupervisor, POLL_MS, START_TIMEOUT_MS } from './launch';
+import { controlLockFile } from './layout';
+import { lastLines, logFile } from './logs';
+import { endRecorded, livePid, signal } from './processes';
+import { readState, Service, type State } from './state';
+
+export type { Service };
+
+export interface ServiceOptions {
+  /** Turn the Temporal UI on, and keep the service up until it is stopped. */
+  ui?: boolean;
+  say?: (line: string) => void;
+  /** Called once the service's processes are on their way, for work that can overlap with their start. */
+  whileStarting?: () => void;
+  /** The next two apply only if this call starts the service. */
+  workerEntry?: string;
+  idleMs?: number;
+}
+
+const IDLE_MS = 30 * 60_000;
+
+/** Starts the service if need be, and resolves once its server answers. The worker may still be loading. */
+export async function ensureService(home: Home, env: Env, options: ServiceOptions = {}): Promise<Service> {
+  const ensure = (): Promise<Service | null> =>
+    withLock(controlLockFile(home), async () => {
+      await startOrReuse(home, env, options);
+      options.whileStarting?.();
+      try {
+        return await untilReady(home, 'server', options.ui);
+      } catch (error) {
+        await endAll(home);
+        throw error;
+      } finally {
+        fs.utimesSync(controlLockFile(home), new Date(), new Date());
+      }
+    });
+  // A supervisor that was killed a moment ago can still look alive, so one loss earns another try.
+  return (await ensure()) ?? (await ensure()) ?? stopped(home);
+}
+
+/** Resolves once the worker is polling. */
+export async function workerReady(home: Home): Promise<Service> {
+  return (await untilReady(home, 'worker')) ?? stopped(home);
+}
+
+/** Null unless the supervisor is alive. Writes nothing. */
+export function readService(home: Home): Service | null {
+  return Service.nullable().parse(readState(home));
+}
+
+/** Stops the service, or what a killed supervisor left of it. False if nothing was running. */
+export async function stopService(home: Home): Promise<boolean> {
+  return fs.existsSync(controlLockFile(home)) && withLock(controlLockFile(home), () => endAll(home));
+}
+
+/** Runs this machine's worker for a cluster, until it is told to stop. */
+export async function runForegroundWorker(home: Home, env: Env): Promise<void> {
+  const { runWorker } = await import('../run-worker');
+  await runWorker({ home, env });
+}
+
+function endAll(home: Home): Promise<boolean> {
+  return endRecorded(home, ['supervisor', 'worker', 'server']);
+}
+
+async function startOrReuse(home: Home, env: Env, options: ServiceOptions): Promise<void> {
+  const build = thisBuild();
+  const running = readState(home);
+  const outdated = running !== null && isNewer(build, running.build);
+  if (running && !outdated && !isFailing(running)) {
+    if (options.ui && !running.ui_url) signal(running.supervisor_pid, 'SIGUSR2');
+    return;
+  }
+
+  const temporal = await findProgram('temporal', env, options.say);
+  if (outdated) options.say?.('Replacing the local service of an older tilth. Its sessions will go on.');
+  await endRecorded(home, ['supervisor']);
+  fs.chmodSync(home.dir, 0o700);
+  const { workerEntry = packageFile('dist/worker/main.js'), idleMs = IDLE_MS } = options;
+  const ui = Boolean(options.ui || running?.ui_url);
+  await launchSupervisor({ home, build, temporal, workerEntry, ui, idleMs }, env);
+}
+
+function isNewer(ours: Build, theirs: Build): boolean {
+  if (ours.source === theirs.source) return false;
+  const byVersion = ours.version.localeCompare(theirs.version, 'en', { numeric: true });
+  return (byVersion || ours.builtAt - theirs.builtAt) > 0;
+}
+
+/** Such a service is started afresh: the user may since have mended its cause, such as `PATH`. */
+function isFailing(state: State): boolean {
+  return state.server === 'failing' || state.worker === 'failing';
+}
+
+/** Null if the supervisor has gone. */
+async function untilReady(home: Home, part: 'server' | 'worker', needsUi = false): Promise<Service | null> {
+  const deadline = performance.now() + START_TIMEOUT_MS;
+  for (let state = readState(home); state; state = readState(home)) {
+    const ready = state[part] === 'ready' && state[`${part}_pid`] === livePid(home, part);
+    if (ready && (state.ui_url || !needsUi)) return Service.parse(state);
+    if (state[part] === 'failing' || performance.now() > deadline) {
+      throw new TilthError(`The local service's ${part} could not start.`, {
+        kind: 'fault',
+        details: lastLines(home, part),
+        hint: `See ${logFile(home, part)}, and run \`tilth doctor\`.`,
+      });
+    }
+    await sleep(POLL_MS);
+  }
+  return null;
+}
+
+function stopped(home: Home): never {
+  throw new TilthError('The local service has stopped.', {
+    kind: 'fault',
+    hint: `Run \`tilth up\` to start it. Its log is ${logFile(home, 'supervisor')}.`,
+  });
+}

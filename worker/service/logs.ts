@@ -1,0 +1,38 @@
+import fs from 'node:fs';
+import { readText } from '../../store/files';
+import type { Home } from '../../store/home';
+import { ROLES, type Role, serviceFile } from './layout';
+
+const MAX_BYTES = 4 * 1024 * 1024;
+
+export const logFile = (home: Home, role: Role): string => serviceFile(home, `${role}.log`);
+
+/** For the supervisor's bookkeeping, which a full disk may refuse but must not be the end of it. */
+export function attempt<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+export function log(home: Home, message: string): void {
+  const line = `${JSON.stringify({ ts: new Date().toISOString(), message })}\n`;
+  attempt(() => fs.appendFileSync(logFile(home, 'supervisor'), line, { mode: 0o600 }));
+}
+
+/** Copies and truncates, since the parts keep their logs open. One older file is kept for each. */
+export function trimLogs(home: Home): void {
+  for (const file of ROLES.map((role) => logFile(home, role))) {
+    if ((fs.statSync(file, { throwIfNoEntry: false })?.size ?? 0) <= MAX_BYTES) continue;
+    attempt(() => fs.copyFileSync(file, `${file}.1`));
+    fs.truncateSync(file);
+  }
+}
+
+/** The end of a log, less stack frames, which would crowd out the cause. */
+export function lastLines(home: Home, role: Role): string[] {
+  const lines = (readText(logFile(home, role)) ?? '').split('\n');
+  const telling = lines.filter((line) => line.trim() && !/^\s+at /.test(line));
+  return [...new Set(telling.slice(-12))].map((line) => line.slice(0, 400));
+}

@@ -1,0 +1,25 @@
+import { createHash } from 'node:crypto';
+import net from 'node:net';
+import { codeOf } from '../../store/errors';
+import type { Home } from '../../store/home';
+
+export const LOOPBACK = '127.0.0.1';
+
+/** The same at every start, so open clients find the service again, and below the range the kernel hands out. */
+export function preferredPort(home: Home): number {
+  return 20_000 + (createHash('sha256').update(home.dir).digest().readUInt32BE() % 10_000);
+}
+
+export async function firstFreePort(from: number): Promise<number> {
+  let port = from;
+  while (!(await isFree(port))) port++;
+  return port;
+}
+
+function isFree(port: number): Promise<boolean> {
+  return new Promise((resolve, reject) => {
+    const probe = net.createServer((socket) => socket.destroy());
+    probe.on('error', (error) => (codeOf(error) === 'EADDRINUSE' ? resolve(false) : reject(error)));
+    probe.listen(port, LOOPBACK, () => probe.close(() => resolve(true)));
+  });
+}

@@ -1,0 +1,84 @@
+import { type ChildProcess, execFile } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import type { Home } from '../../store/home';
+import { checkForDamage, markSound, prepareDatabase } from './database';
+import { log } from './logs';
+import { Part } from './part';
+import { firstFreePort, LOOPBACK, preferredPort } from './ports';
+
+const DYNAMIC_CONFIG = [
+  // These two, with WAL, take a tenth of the default's time from one activity to the next.
+  'history.transferProcessorMaxPollRPS=1000',
+  'system.enableActivityEagerExecution=true',
+  // The HTTP API cannot be turned off, and would take a signal from any web page.
+  'frontend.httpAllowedHosts=["none.invalid"]',
+];
+const RETENTION = '720h';
+
+/** Printed once the namespace is served. Unlike an answer on the port, it cannot come from a stranger. */
+const BANNER = /Server:\s+\S+:\d+/;
+
+/** The user's own Temporal profiles are meant for other servers. */
+const NO_PROFILES = ['--env-file', '/dev/null'];
+const ENV = { ...process.env, TEMPORAL_CONFIG_FILE: '/dev/null' };
+
+interface ServerEvents {
+  changed(): void;
+  /** The port is chosen, though nothing listens on it yet. */
+  addressed(address: string): void;
+  answering(): void;
+}
+
+export class ServerPart extends Part {
+  /** Takes effect at the next start. The UI answers any Host header, so it is off until asked for. */
+  wantsUi = false;
+  private port: number;
+  private uiPort: number | null = null;
+
+  constructor(
+    home: Home,
+    private readonly temporal: string,
+    private readonly events: ServerEvents,
+  ) {
+    super(home, 'server', events.changed);
+    this.port = preferredPort(home);
+  }
+
+  get address(): string {
+    return `${LOOPBACK}:${this.port}`;
+  }
+
+  get uiUrl(): string | null {
+    return this.uiPort === null ? null : `http://${LOOPBACK}:${this.uiPort}`;
+  }
+
+  protected async launch(): Promise<ChildProcess> {
+    this.port = await firstFreePort(this.port);
+    this.uiPort = this.wantsUi ? await firstFreePort(this.port + 1) : null;
+    this.events.addressed(this.address);
+    const command = [
+      ...[this.temporal, 'server', 'start-dev', '--ip', LOOPBACK, '--port', String(this.port)],
+      ...(this.uiPort === null ? ['--headless'] : ['--ui-port', String(this.uiPort)]),
+      ...['--db-filename', prepareDatabase(this.home), '--sqlite-pragma', 'journal_mode=WAL'],
+      ...DYNAMIC_CONFIG.flatMap((setting) => ['--dynamic-config-value', setting]),
+      ...NO_PROFILES,
+    ];
+    const child = this.spawn(command, ENV, 'stdout');
+    createInterface({ input: child.stdout! }).on('line', (line) => {
+      if (BANNER.test(line) && child === this.child) this.started(child);
+    });
+    return child.once('exit', (code) => code && checkForDamage(this.home));
+  }
+
+  private started(server: ChildProcess): void {
+    markSound(this.home);
+    this.report('ready');
+    this.events.answering();
+    const update = ['operator', 'namespace', 'update', '--namespace', 'default', '--retention', RETENTION];
+    const args = [...update, '--address', this.address, ...NO_PROFILES];
+    const raising = execFile(this.temporal, args, { env: ENV }, (error) => {
+      if (error && !error.killed) log(this.home, `Retention stays as it was: ${error.message}`);
+    });
+    server.once('exit', () => raising.kill('SIGKILL'));
+  }
+}

@@ -1,0 +1,30 @@
+// What the supervisor publishes. It takes only types from here, so that it loads no zod.
+import { z } from 'zod';
+import { readJson } from '../../store/files';
+import type { Home } from '../../store/home';
+import { Build } from '../../store/package';
+import { stateFile } from './layout';
+import { attempt } from './logs';
+import { livePid } from './processes';
+
+export const Service = z.object({
+  address: z.string(),
+  ui_url: z.string().nullable(),
+  supervisor_pid: z.number(),
+  server_pid: z.number(),
+  worker_pid: z.number(),
+});
+export type Service = z.infer<typeof Service>;
+
+/** `failing`: in a crash loop. */
+const Health = z.enum(['starting', 'ready', 'failing']);
+export type Health = z.infer<typeof Health>;
+
+const State = Service.extend({ server: Health, worker: Health, build: Build });
+export type State = z.infer<typeof State>;
+
+/** Null unless the supervisor that wrote it is alive. */
+export function readState(home: Home): State | null {
+  const state = attempt(() => readJson(stateFile(home), State));
+  return state && state.supervisor_pid === livePid(home, 'supervisor') ? state : null;
+}
