@@ -1,0 +1,53 @@
+import { makePrivateDir } from '../../store/files';
+import { createFile } from '../authoring/create-file';
+import type { Context, Result } from '../command';
+
+const ENV_TEMPLATE = `# Settings for tilth. Flags win over the environment, which wins over this file.
+# \`tilth config\` shows what is in effect.
+
+# Required: an endpoint that speaks OpenAI's Chat Completions, such as https://openrouter.ai/api/v1,
+# its key (any word, if it needs none), and the model that writes the code.
+TILTH_BASE_URL=
+TILTH_API_KEY=
+TILTH_WORKER_MODEL=
+
+# The model that reviews the code; the worker's unless set. On another host it needs its own key.
+# TILTH_EVALUATOR_MODEL=
+# TILTH_EVALUATOR_BASE_URL=
+# TILTH_EVALUATOR_API_KEY=
+
+# Caps. The spend is in USD for a whole session; 0 evaluator calls is no limit.
+# TILTH_MAX_TOKEN_DOLLAR_SPEND=10
+# TILTH_MAX_WALL_CLOCK_MINUTES=120
+# TILTH_MAX_ITERATIONS_PER_TASK=32
+# TILTH_MAX_EVALUATOR_CALLS_PER_TASK=0
+# TILTH_MAX_PARALLEL_TASKS=4
+
+# For a model that tilth does not know: USD per million tokens as in,out, and its window.
+# TILTH_WORKER_PRICE=3,15
+# TILTH_EVALUATOR_PRICE=3,15
+# TILTH_CONTEXT_TOKENS=128000
+
+# JSON merged into each request.
+# TILTH_WORKER_EXTRA_BODY='{"reasoning_effort": "low"}'
+# TILTH_EVALUATOR_EXTRA_BODY='{"reasoning_effort": "high"}'
+
+# TILTH_CONTEXT_FILES=AGENTS.md,CLAUDE.md
+# TILTH_SANDBOX=on
+
+# Run at each stop or finish, with the status as JSON on stdin.
+# TILTH_NOTIFY_COMMAND='notify-send tilth "$(jq -r .next)"'
+`;
+
+export function run({ home, out }: Context): Result {
+  const created = createFile(home.envFile, ENV_TEMPLATE, { file: 0o600, dir: 0o700 });
+  makePrivateDir(home.dir);
+  makePrivateDir(home.sessionsDir);
+  if (created) {
+    out.say(`Created ${home.envFile}.`);
+    out.say('Set TILTH_BASE_URL, TILTH_API_KEY and TILTH_WORKER_MODEL there, then run `tilth doctor`.');
+  } else {
+    out.say(`${home.envFile} is there already, and was left as it is. \`tilth config\` shows what it sets.`);
+  }
+  return { json: { home: home.dir, sessions_dir: home.sessionsDir, env_file: home.envFile, created } };
+}

@@ -1,0 +1,25 @@
+import picomatch from 'picomatch';
+
+// Without the `s` flag, `**` would miss a file with a line break in its name.
+const OPTIONS = { dot: true, flags: 's', nonegate: true };
+
+/** The globs that one pattern stands for. One that ends in a plain name covers all under that name too. */
+function expand(pattern: string): string[] {
+  const glob = pattern
+    .replace(/^(\.?\/)+|\/+$/g, '')
+    // Folders such as `app/(shop)` are common, and picomatch would read them as a regex group.
+    .replace(/(?<![?*+@!\\])\(([^()|]*)\)/g, '\\($1\\)');
+  if (glob === '' || glob === '.') return ['**'];
+  if (pattern.endsWith('/')) return [glob, `${glob}/**`];
+  return /[*?][^/]*$/.test(glob) ? [glob] : [glob, `${glob}/**`];
+}
+
+/** Matches paths from the repo's root. A pattern that starts with `!` takes paths out again. */
+export function globMatcher(patterns: readonly string[]): (repoPath: string) => boolean {
+  const isExclusion = (pattern: string): boolean => /^!(?!\()/.test(pattern);
+  const wanted = patterns.filter((pattern) => !isExclusion(pattern)).flatMap(expand);
+  const unwanted = patterns.filter(isExclusion).flatMap((pattern) => expand(pattern.slice(1)));
+  const included = picomatch(wanted.length === 0 && unwanted.length > 0 ? ['**'] : wanted, OPTIONS);
+  const excluded = picomatch(unwanted, OPTIONS);
+  return (repoPath) => included(repoPath) && !excluded(repoPath);
+}

@@ -1,0 +1,73 @@
+// Lists as people type them in front matter. They look like YAML, which would refuse `[*.md]`
+// and would read `- ! grep TODO src` as a tag on `grep TODO src`.
+import { TilthError } from '../errors';
+
+const QUOTED = String.raw`(?<!\w)"(?:\\.|[^"\\\n])*"|(?<!\w)'[^'\n]*'`;
+const QUOTED_OR_COMMENT = new RegExp(String.raw`(${QUOTED})|(?<!\S)#.*`, 'g');
+const QUOTED_OR_PUNCTUATION = new RegExp(String.raw`${QUOTED}|[[\]{}(),]`, 'g');
+const BLOCK_SCALAR = /^([|>])[+-]?$/;
+const ITEM = /^\s*(?:[-*](?:\s+|$))/;
+
+/** Drops quotes that go around the whole text, but not those of `"a" or "b"`. */
+export function unquote(text: string): string {
+  if (/^"(?:\\.|[^"\\])*"$/.test(text)) return text.slice(1, -1).replace(/\\(["\\])/g, '$1');
+  if (/^'(?:''|\b'\b|[^'])*'$/.test(text)) return text.slice(1, -1).replaceAll("''", "'");
+  return /^(“[^“”]*”|‘[^‘]*’)$/.test(text) ? text.slice(1, -1) : text;
+}
+
+/** Splits at the commas outside quotes and brackets, so `*.{js,ts}` stays whole. */
+export function splitAtCommas(text: string): string[] {
+  const items: string[] = [];
+  let depth = 0;
+  let start = 0;
+  for (const { 0: mark, index } of text.matchAll(QUOTED_OR_PUNCTUATION)) {
+    if ('[{('.includes(mark)) depth += 1;
+    else if (']})'.includes(mark)) depth = Math.max(0, depth - 1);
+    else if (mark === ',' && depth === 0) {
+      items.push(text.slice(start, index));
+      start = index + 1;
+    }
+  }
+  return [...items, text.slice(start)].map((item) => item.trim()).filter(Boolean);
+}
+
+function withoutComment(line: string): string {
+  return line.replace(QUOTED_OR_COMMENT, '$1').trim();
+}
+
+/** One value that may run over several lines, or be a `|` or `>` block. */
+function readScalar([first = '', ...rest]: string[]): string {
+  const style = BLOCK_SCALAR.exec(withoutComment(first))?.[1];
+  if (!style) return unquote([first, ...rest].map(withoutComment).filter(Boolean).join(' '));
+  const indent = rest.find((line) => line.trim())?.search(/\S/) ?? 0;
+  const lines = rest.map((line) => line.slice(Math.min(indent, line.search(/\S|$/))));
+  return lines.join(style === '|' ? '\n' : ' ').trim();
+}
+
+function readBlockList(lines: string[]): string[] {
+  const items: string[][] = [];
+  for (const line of lines) {
+    const open = items.at(-1);
+    if (ITEM.test(line)) items.push([line.replace(ITEM, '')]);
+    else open?.push(line);
+  }
+  return items.map(readScalar).filter(Boolean);
+}
+
+/**
+ * A key's value (the rest of its line, then the lines under it) as a list, or null if it has none.
+ * `splitSingle` says what a value without brackets or dashes holds.
+ */
+export function readList(lines: string[], splitSingle: (value: string) => string[]): string[] | null {
+  const filled = lines.map(withoutComment).filter(Boolean);
+  const text = filled.join(' ');
+  if (/^(|~|null)$/.test(text)) return null;
+  if (ITEM.test(text) && !withoutComment(lines[0] ?? '').startsWith('*')) return readBlockList(lines);
+  if (text.startsWith('[') && text.endsWith(']'))
+    return splitAtCommas(text.slice(1, -1)).map(unquote).filter(Boolean);
+  if (text.startsWith('[') && !text.includes(']')) throw new TilthError('has a [ with no ] to close it.');
+  if (filled.slice(1).some((line) => ITEM.test(line)) && !BLOCK_SCALAR.test(filled[0] ?? '')) {
+    throw new TilthError('has both a value and a list under it. Put a dash before each entry.');
+  }
+  return splitSingle(readScalar(lines));
+}
