@@ -1,0 +1,139 @@
+import { APIConnectionError, APIError } from 'openai';
+import { _iterSSEMessages as serverSentEvents } from 'openai/core/streaming';
+import { codeOf, messageOf } from '../../store/errors';
+import type { Endpoint } from '../../store/settings/model';
+import { Deadline } from './deadline';
+import { dialectOf, isOnLoopback } from './dialects';
+import { Draft } from './draft';
+import { diagnoseBodyError, diagnoseStatus, type Diagnosis } from './faults';
+import { toReply } from './reply';
+import { requestBody } from './request';
+import { type Environment, send } from './transport';
+import type { Fault, ModelRequest, Reply } from './types';
+import { Chunk, parseJson } from './wire';
+
+export interface Patience {
+  connectMs: number;
+  /** The longest wait for the next event. Keep-alive comments are no events. */
+  stallMs: number;
+}
+
+const HOSTED: Patience = { connectMs: 10_000, stallMs: 10 * 60_000 };
+/** A local server may read a long prompt on a CPU, and holds back a tool call until it is whole. */
+const LOCAL: Patience = { ...HOSTED, stallMs: 30 * 60_000 };
+/** Reading on to the end of the body keeps the connection for the next call. */
+const AFTER_DONE_MS = 1000;
+const MESSAGE_CHARACTERS = 1000;
+/** Anything shorter is a placeholder such as `ollama`, and may well be a word of the message. */
+const SHORTEST_KEY = 7;
+
+class NotAnEndpoint extends Error {}
+
+/** One attempt at one model call. Whatever goes wrong comes back as a `Fault`. */
+export async function complete(
+  endpoint: Endpoint,
+  request: ModelRequest,
+  signal: AbortSignal,
+  env: Environment = {},
+  patience: Partial<Patience> = {},
+): Promise<Reply | Fault> {
+  const { connectMs, stallMs } = { ...(isOnLoopback(endpoint) ? LOCAL : HOSTED), ...patience };
+  const draft = new Draft();
+  const deadline = new Deadline(signal);
+  let sent = false;
+
+  const fault = ({ kind, message, retryAfterMs = null }: Diagnosis, mayBeBilled = sent): Fault => ({
+    kind,
+    message: presentable(message, endpoint.apiKey),
+    retryAfterMs,
+    usage: draft.usage,
+    mayBeBilled,
+  });
+  const onSend = (): void => {
+    sent = true;
+    deadline.expect('data', stallMs);
+  };
+
+  try {
+    signal.throwIfAborted();
+    deadline.expect('connection', connectMs);
+    const sending = send(endpoint, requestBody(endpoint, request), { env, signal: deadline.signal, onSend });
+    await readInto(draft, await Promise.race([sending, deadline.passed]), deadline, stallMs);
+  } catch (error) {
+    if (error instanceof APIError && error.status) {
+      return fault(diagnoseStatus(error.status, error.error, error.headers, dialectOf(endpoint)), false);
+    }
+    if (error instanceof NotAnEndpoint) return fault({ kind: 'final', message: error.message }, false);
+    // A reply that was finished is kept, even if the stream then broke before its usage came.
+    if (!draft.finishReason && !draft.error) {
+      if (signal.aborted) return fault({ kind: 'aborted', message: 'The call was stopped.' });
+      return fault(diagnoseBreak(error, sent, endpoint));
+    }
+  } finally {
+    deadline.release();
+  }
+
+  const flaw = flawOf(draft);
+  return flaw ? fault(flaw) : toReply(draft, endpoint, request.messages);
+}
+
+async function readInto(
+  draft: Draft,
+  response: Response,
+  deadline: Deadline,
+  stallMs: number,
+): Promise<void> {
+  const type = response.headers.get('content-type') ?? '';
+  if (type.includes('html')) {
+    throw new NotAnEndpoint('The base URL gives a web page, not a Chat Completions API. Most end in /v1.');
+  }
+  if (!type.includes('event-stream')) return draft.add(readChunk(await response.text()));
+
+  for await (const { event, data } of serverSentEvents(response, new AbortController())) {
+    if (data.startsWith('[DONE]')) {
+      deadline.expect('end', AFTER_DONE_MS);
+    } else if (event === 'error') {
+      draft.error = parseJson(data) ?? data;
+      return;
+    } else if (data && event !== 'ping') {
+      draft.add(readChunk(data));
+      deadline.expect('data', draft.error ? AFTER_DONE_MS : stallMs);
+    }
+  }
+}
+
+function readChunk(json: string): Chunk {
+  const value = parseJson(json);
+  // Gemini wraps an error in an array.
+  const chunk = Chunk.safeParse(Array.isArray(value) ? value[0] : value);
+  if (!chunk.success) throw new Error(`unreadable data: ${json}`);
+  return chunk.data;
+}
+
+function diagnoseBreak(error: unknown, sent: boolean, { baseUrl }: Endpoint): Diagnosis {
+  const cause = error instanceof APIConnectionError ? (error.cause ?? error) : error;
+  const reason = messageOf(cause) || codeOf(cause);
+  const { host } = new URL(baseUrl);
+  if (sent) return { kind: 'passing', message: `The reply from ${host} broke off: ${reason}` };
+  return { kind: 'unreachable', message: `Cannot reach ${host}: ${reason}` };
+}
+
+function flawOf(draft: Draft): Diagnosis | null {
+  const { error, finishReason, isEmpty } = draft;
+  if (error) return diagnoseBodyError(error, !isEmpty);
+  if (!finishReason) return { kind: 'passing', message: 'The reply ended before it was finished.' };
+  if (/error|insufficient_system_resource/.test(finishReason)) {
+    return { kind: 'passing', message: `The provider ended the reply with "${finishReason}".` };
+  }
+  // Asking again would meet the same limit or filter; the model has to be told.
+  if (isEmpty && !/length|content_filter/.test(finishReason)) {
+    return { kind: 'passing', message: 'The reply was empty.' };
+  }
+  return null;
+}
+
+function presentable(message: string, apiKey: string): string {
+  const safe = apiKey.length < SHORTEST_KEY ? message : message.replaceAll(apiKey, '[key]');
+  const line = safe.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+  return line.length > MESSAGE_CHARACTERS ? `${line.slice(0, MESSAGE_CHARACTERS)}…` : line;
+}
