@@ -1,0 +1,41 @@
+// The shell that a session was started or last resumed from. It holds keys, so it is kept outside the record.
+import fs from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { readJson, writeJson } from './files';
+import type { Home } from './home';
+import { Settings } from './settings/model';
+
+const Launch = z.object({
+  /** The session's folder: the sessions directory is a setting of that shell too. */
+  dir: z.string(),
+  envFile: z.string(),
+  env: z.record(z.string(), z.string().optional()),
+  /** Null for work that calls no model. */
+  settings: Settings.nullable(),
+});
+export type Launch = z.infer<typeof Launch>;
+
+const launchesDir = (home: Home): string => path.join(home.dir, 'launches');
+
+/** `workflowId` arrives through Temporal, so it is never trusted as a path. */
+const launchFile = (home: Home, workflowId: string): string =>
+  path.join(launchesDir(home), `${encodeURIComponent(workflowId)}.json`);
+
+export function saveLaunch(home: Home, workflowId: string, launch: Launch): void {
+  writeJson(launchFile(home, workflowId), launch);
+}
+
+export function readLaunch(home: Home, workflowId: string): Launch | null {
+  return readJson(launchFile(home, workflowId), Launch);
+}
+
+export function removeLaunch(home: Home, workflowId: string): void {
+  fs.rmSync(launchFile(home, workflowId), { force: true });
+}
+
+/** The ids of the workflows that this home has under way or waiting. */
+export function launchedIds(home: Home): string[] {
+  const files = fs.existsSync(launchesDir(home)) ? fs.readdirSync(launchesDir(home)) : [];
+  return files.filter((file) => file.endsWith('.json')).map((file) => decodeURIComponent(path.basename(file, '.json')));
+}

@@ -1,0 +1,20 @@
+import type { EventType, SessionEvent } from './events';
+import { attemptEffects } from './fold-attempt';
+import { sessionEffects } from './fold-session';
+import { tallyEffects } from './fold-tally';
+import { taskEffects } from './fold-task';
+import type { SessionState } from './state';
+
+/** What each type of event does to the state. */
+export type Effects = {
+  [T in EventType]?: (state: SessionState, payload: SessionEvent<T>['payload'], ts: string) => void;
+};
+
+type Effect = (state: SessionState, payload: unknown, ts: string) => void;
+
+export function fold(state: SessionState, { ts, type, payload }: SessionEvent): void {
+  state.lastEventAt = ts;
+  for (const effects of [sessionEffects, taskEffects, attemptEffects, tallyEffects]) {
+    (effects[type] as Effect | undefined)?.(state, payload, ts);
+  }
+}

@@ -1,0 +1,37 @@
+import path from 'node:path';
+import { WORKSPACE } from './state';
+
+/** The files of one session's folder. */
+export class SessionPaths {
+  readonly events: string;
+  readonly checkpoint: string;
+  readonly outputs: string;
+
+  constructor(readonly dir: string) {
+    this.events = this.file('events.jsonl');
+    this.checkpoint = this.file('checkpoint.json');
+    this.outputs = this.file('outputs');
+  }
+
+  file(...parts: string[]): string {
+    return path.join(this.dir, ...parts);
+  }
+
+  ledger(task: string): string {
+    return this.file('ledger', `${task}.jsonl`);
+  }
+
+  /** The whole output of a command. */
+  output(name: string): string {
+    return path.join(this.outputs, `${name}.log`);
+  }
+
+  worktree(name: string = WORKSPACE): string {
+    return name === WORKSPACE ? this.file(WORKSPACE) : this.file('worktrees', name);
+  }
+
+  /** The temp folder of a task's commands, or of the session's own. */
+  temp(name: string): string {
+    return this.file('tmp', name);
+  }
+}

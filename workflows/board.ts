@@ -1,0 +1,54 @@
+import { setCurrentDetails, setHandler } from '@temporalio/workflow';
+import type { SessionKey, StepResult } from '../activities';
+import type { SessionFacts, TaskFacts, Totals } from '../store/record/facts';
+import { detailsOf, statusOf } from './display';
+import { statusQuery } from './messages';
+import { quickSteps } from './steps';
+
+/** What the workflow knows of its session: the record's facts as last read, kept current by each step's result. */
+export class Board {
+  /** The record has changed in a way that calls for a fresh decision. */
+  outdated = false;
+  private known: SessionFacts | null = null;
+
+  constructor(readonly id: string) {
+    setHandler(statusQuery, () => statusOf(id, this.known), { description: 'State, tasks, spend and caps.' });
+  }
+
+  get facts(): SessionFacts {
+    if (!this.known) throw new Error('The record has not been read.');
+    return this.known;
+  }
+
+  get tasks(): TaskFacts[] {
+    return this.facts.tasks;
+  }
+
+  key(): SessionKey {
+    return { session: this.id, revision: this.facts.revision };
+  }
+
+  /** False if the session has been archived or reset. */
+  async read(): Promise<boolean> {
+    const facts = await quickSteps.readRecord(this.id);
+    if (!facts) return false;
+    this.known = facts;
+    this.outdated = false;
+    setCurrentDetails(detailsOf(facts));
+    return true;
+  }
+
+  note(totals: Totals | null): void {
+    if (totals?.revision === this.facts.revision) Object.assign(this.facts, totals);
+    else this.outdated = true;
+  }
+
+  noteTask(result: StepResult): TaskFacts {
+    this.note(result.totals);
+    const at = this.tasks.findIndex(({ id }) => id === result.id);
+    const task = { ...(this.tasks[at] as TaskFacts), ...result.task };
+    this.tasks[at] = task;
+    setCurrentDetails(detailsOf(this.facts));
+    return task;
+  }
+}

@@ -1,0 +1,45 @@
+// How a session reads from the Temporal UI and CLI.
+import type { SessionFacts, TaskFacts } from '../store/record/facts';
+import type { WorkflowStatus } from './messages';
+
+const MAX_ROWS = 30;
+
+const stateOf = ({ stop }: SessionFacts): WorkflowStatus['state'] =>
+  stop === null ? 'running' : stop === 'all_done' ? 'done' : 'stopped';
+
+export function statusOf(id: string, facts: SessionFacts | null): WorkflowStatus {
+  if (!facts) return { id, state: 'running', stop: null, tasks: [], spend_usd: 0, tokens: 0, caps: null };
+  const { usd, minutes, iterations, evaluations } = facts.limits;
+  return {
+    id,
+    state: stateOf(facts),
+    stop: facts.stop,
+    tasks: facts.tasks.map(({ id, status, phase, iteration, commit }) => ({ id, status, phase, iteration, commit })),
+    spend_usd: facts.spendUsd,
+    tokens: facts.tokens,
+    caps: { usd, minutes, iterations, evaluations },
+  };
+}
+
+function rowOf({ id, status, phase, iteration, commit, stop }: TaskFacts): string {
+  const where = phase ? `${phase}, iteration ${iteration}` : (commit?.slice(0, 7) ?? '');
+  return `| ${id} | ${stop ? `${status} (${stop})` : status} | ${where} |`;
+}
+
+export function detailsOf(facts: SessionFacts): string {
+  const { tasks, limits } = facts;
+  const firstOpen = tasks.findIndex(({ next }) => next !== null);
+  const from = Math.max(0, Math.min(firstOpen, tasks.length - MAX_ROWS));
+  const done = tasks.filter(({ status }) => status === 'done').length;
+  return [
+    `**${stateOf(facts)}${facts.stop ? ` (${facts.stop})` : ''}** · ${done} of ${tasks.length} tasks done · ` +
+      `$${facts.spendUsd.toFixed(4)} of $${limits.usd} · ${facts.tokens} tokens`,
+    '',
+    '| Task | Status | At |',
+    '|---|---|---|',
+    ...tasks.slice(from, from + MAX_ROWS).map(rowOf),
+    '',
+    'Signals: `pause`, `resume`, `skip` with `"T-002"`, and `setCaps` with `{"usd": 20}` ' +
+      '(also `minutes`, `iterations`, `evaluations`). To cancel is to pause.',
+  ].join('\n');
+}
