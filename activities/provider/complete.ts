@@ -115,6 +115,9 @@ function diagnoseBreak(error: unknown, sent: boolean, { baseUrl }: Endpoint): Di
   const reason = messageOf(cause) || codeOf(cause);
   const { host } = new URL(baseUrl);
   if (sent) return { kind: 'passing', message: `The reply from ${host} broke off: ${reason}` };
+  if ((error as Error).name === 'TypeError') {
+    return { kind: 'final', message: `The key or the proxy setting for ${host} is malformed: ${reason}` };
+  }
   return { kind: 'unreachable', message: `Cannot reach ${host}: ${reason}` };
 }
 

@@ -58,7 +58,7 @@ function readArguments(json: string, mayBeCut: boolean): Pick<ToolCall, 'args' |
 
 /** History holds `{}` in place of broken arguments, so the model is shown what it sent. */
 function explain(json: string, value: unknown, mayBeCut: boolean): string {
-  const sent = `They began: ${Buffer.from(json.slice(0, QUOTED_CHARACTERS)).toString()}`;
+  const sent = `They began: ${json.slice(0, QUOTED_CHARACTERS)}`;
   if (value !== undefined) return `Its arguments must be one JSON object with named fields. ${sent}`;
   const remedy = 'Send less in one call: write a long file in several parts.';
   if (mayBeCut) return `Its arguments were cut off at the output limit. ${remedy}`;

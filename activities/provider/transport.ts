@@ -80,7 +80,7 @@ function proxyUrl(setting = ''): string {
  */
 async function post(url: string | URL | Request, init?: RequestInit): Promise<Response> {
   const { route, headers, body } = init as { route: Route; headers: Headers; body: string };
-  const bytes = Buffer.from(body);
+  const bytes = Buffer.from(withoutLoneSurrogates(body));
   function* whenConnected(): Generator<Buffer> {
     route.onSend();
     yield bytes;
@@ -99,4 +99,10 @@ async function post(url: string | URL | Request, init?: RequestInit): Promise<Re
     status: response.statusCode,
     headers: response.headers as Record<string, string>,
   });
+}
+
+/** Text cut inside an emoji leaves half a character, for which strict servers refuse the whole request. */
+function withoutLoneSurrogates(json: string): string {
+  if (!json.includes('\\ud')) return json;
+  return json.replace(/(\\\\)|\\ud[89a-f]../g, (_, backslash?: string) => backslash ?? '\ufffd');
 }
