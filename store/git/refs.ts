@@ -1,0 +1,19 @@
+export function sessionBranch(id: string): string {
+  return `session/${id}`;
+}
+
+export function snapshotRef(id: string, task: string): string {
+  return `refs/tilth/snapshots/${id}/${task}`;
+}
+
+export function wipRef(id: string, task: string): string {
+  return `refs/tilth/wip/${id}/${task}`;
+}
+
+export function skippedRef(id: string, task: string): string {
+  return `refs/tilth/skipped/${id}/${task}`;
+}
+
+export function isOurRef(ref: string): boolean {
+  return /^refs\/(tilth|heads\/session)\//.test(ref) && !ref.includes('..');
+}

@@ -1,0 +1,122 @@
+// The one way this layer runs git. simple-git is not used here: it sleeps 50 ms when git prints nothing.
+import { execFile } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { TilthError } from '../errors';
+import type { Env } from '../home';
+
+/** Where and how git runs. */
+export interface Place {
+  /** The top of the working files. */
+  dir: string;
+  /** Null lets git search from `dir`, which is only for folders that the user named. */
+  gitDir: string | null;
+  env: Env;
+  /** Settings as `key=value`, which win over every config file. */
+  config?: string[];
+  index?: string;
+}
+
+export interface RunOptions {
+  input?: string | Buffer;
+  /** Variables for this call alone. */
+  env?: Env;
+  /** An exit code that is an answer, not a failure. */
+  allow?: number;
+}
+
+export class GitError extends TilthError {
+  constructor(
+    command: string | undefined,
+    readonly exitCode: number | null,
+    readonly words: string,
+  ) {
+    const [first, ...details] = words.split('\n').filter(Boolean);
+    super(`git ${command} failed: ${first}`, { details, kind: 'fault' });
+  }
+}
+
+const ALWAYS = [
+  'core.hooksPath=/dev/null',
+  'core.fsmonitor=false',
+  'gc.auto=0',
+  'maintenance.auto=false',
+  'submodule.recurse=false',
+  'core.fsync=objects,reference',
+  'core.fsyncMethod=batch',
+  'i18n.commitEncoding=UTF-8',
+  'i18n.logOutputEncoding=UTF-8',
+];
+
+const DIFFING = ['diff', 'log', 'show'];
+
+/** Identity, config files and transport pass. Other `GIT_` variables redirect git or reshape its output. */
+const PASSED = /^(?!GIT_)|^GIT_(AUTHOR_|COMMITTER_|CONFIG_|SS[HL]|HTTP|PROXY|ASKPASS|ALLOW_|EXEC_|CEILING_)/;
+
+function environment({ dir, gitDir, env, index }: Place): Env {
+  return {
+    ...Object.fromEntries(Object.entries(env).filter(([name]) => PASSED.test(name))),
+    // A relative entry would find programs in the worktree.
+    PATH: env.PATH?.split(path.delimiter).filter(path.isAbsolute).join(path.delimiter),
+    ...(gitDir && { GIT_DIR: gitDir, GIT_WORK_TREE: dir }),
+    GIT_INDEX_FILE: index,
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_TERMINAL_PROMPT: '0',
+  };
+}
+
+export function gitBytes(place: Place, args: string[], options: RunOptions = {}): Promise<Buffer> {
+  const [command = '', ...rest] = args;
+  const config = [...ALWAYS, ...(place.config ?? [])].flatMap((setting) => ['-c', setting]);
+  const plain = DIFFING.includes(command) ? ['--no-ext-diff', '--no-textconv'] : [];
+  const env = { ...environment(place), ...options.env };
+  return new Promise((resolve, reject) => {
+    const child = execFile(
+      'git',
+      [...config, command, ...plain, ...rest],
+      { cwd: place.dir, env, encoding: 'buffer', maxBuffer: Infinity },
+      (error, stdout, stderr) => {
+        if (!error || error.code === options.allow) return resolve(stdout);
+        if (error.code === 'ENOENT') return reject(notFound(place));
+        const words = `${stderr}`.trim() || `${stdout}`.trim() || `ended with ${error.signal ?? error.code}`;
+        reject(new GitError(command, typeof error.code === 'number' ? error.code : null, words));
+      },
+    );
+    // When git exits without reading its input, its exit code says why.
+    child.stdin?.on('error', () => {}).end(options.input);
+  });
+}
+
+function notFound({ dir }: Place): TilthError {
+  return fs.existsSync(dir)
+    ? new TilthError('git was not found on the PATH.', { hint: 'Install git 2.38 or newer.' })
+    : new TilthError(`The folder ${dir} is gone.`);
+}
+
+export async function git(place: Place, args: string[], options?: RunOptions): Promise<string> {
+  return (await gitBytes(place, args, options)).toString().trim();
+}
+
+/** For commands that say no with exit code 1. */
+export async function gitAgrees(place: Place, args: string[]): Promise<boolean> {
+  try {
+    await gitBytes(place, args);
+    return true;
+  } catch (error) {
+    if (error instanceof GitError && error.exitCode === 1) return false;
+    throw error;
+  }
+}
+
+/** NUL-ended records with one character to a byte, so that any path can go back to git unharmed. */
+export async function gitRecords(place: Place, args: string[], options?: RunOptions): Promise<string[]> {
+  return (await gitBytes(place, args, options)).toString('latin1').split('\0').slice(0, -1);
+}
+
+export function recordBytes(record: string): Buffer {
+  return Buffer.from(record, 'latin1');
+}
+
+export function recordText(record: string): string {
+  return recordBytes(record).toString();
+}
