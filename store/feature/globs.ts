@@ -6,6 +6,8 @@ const OPTIONS = { dot: true, flags: 's', nonegate: true };
 /** The globs that one pattern stands for. One that ends in a plain name covers all under that name too. */
 function expand(pattern: string): string[] {
   const glob = pattern
+    // A backslash is a Windows separator unless it escapes a bracket.
+    .replace(/\\(?![[\](){}])/g, '/')
     .replace(/^(\.?\/)+|\/+$/g, '')
     // Folders such as `app/(shop)` are common, and picomatch would read them as a regex group.
     .replace(/(?<![?*+@!\\])\(([^()|]*)\)/g, '\\($1\\)');

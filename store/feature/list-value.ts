@@ -1,6 +1,7 @@
 // Lists as people type them in front matter. They look like YAML, which would refuse `[*.md]`
 // and would read `- ! grep TODO src` as a tag on `grep TODO src`.
 import { TilthError } from '../errors';
+import { dedent } from './dedent';
 
 const QUOTED = String.raw`(?<!\w)"(?:\\.|[^"\\\n])*"|(?<!\w)'[^'\n]*'`;
 const QUOTED_OR_COMMENT = new RegExp(String.raw`(${QUOTED})|(?<!\S)#.*`, 'g');
@@ -13,6 +14,11 @@ export function unquote(text: string): string {
   if (/^"(?:\\.|[^"\\])*"$/.test(text)) return text.slice(1, -1).replace(/\\(["\\])/g, '$1');
   if (/^'(?:''|\b'\b|[^'])*'$/.test(text)) return text.slice(1, -1).replaceAll("''", "'");
   return /^(“[^“”]*”|‘[^‘]*’)$/.test(text) ? text.slice(1, -1) : text;
+}
+
+/** In a list, backticks around an entry are a Markdown habit; a shell would run the command's output. */
+export function unquoteEntry(text: string): string {
+  return /^`[^`]+`$/.test(text) ? text.slice(1, -1) : unquote(text);
 }
 
 /** Splits at the commas outside quotes and brackets, so `*.{js,ts}` stays whole. */
@@ -38,20 +44,26 @@ function withoutComment(line: string): string {
 /** One value that may run over several lines, or be a `|` or `>` block. */
 function readScalar([first = '', ...rest]: string[]): string {
   const style = BLOCK_SCALAR.exec(withoutComment(first))?.[1];
-  if (!style) return unquote([first, ...rest].map(withoutComment).filter(Boolean).join(' '));
+  if (!style) return unquoteEntry([first, ...rest].map(withoutComment).filter(Boolean).join(' '));
   const indent = rest.find((line) => line.trim())?.search(/\S/) ?? 0;
-  const lines = rest.map((line) => line.slice(Math.min(indent, line.search(/\S|$/))));
+  const lines = rest.map((line) => dedent(line, indent));
   return lines.join(style === '|' ? '\n' : ' ').trim();
 }
 
 function readBlockList(lines: string[]): string[] {
   const items: string[][] = [];
+  let blockIndent = Infinity;
   for (const line of lines) {
-    const open = items.at(-1);
-    if (ITEM.test(line)) items.push([line.replace(ITEM, '')]);
-    else open?.push(line);
+    const indent = line.search(/\S/);
+    if (ITEM.test(line) && indent <= blockIndent) {
+      const value = line.replace(ITEM, '');
+      items.push([value]);
+      blockIndent = BLOCK_SCALAR.test(withoutComment(value)) ? indent : Infinity;
+    } else {
+      items.at(-1)?.push(line);
+    }
   }
-  return items.map(readScalar).filter(Boolean);
+  return items.map(readScalar);
 }
 
 /**
@@ -62,12 +74,14 @@ export function readList(lines: string[], splitSingle: (value: string) => string
   const filled = lines.map(withoutComment).filter(Boolean);
   const text = filled.join(' ');
   if (/^(|~|null)$/.test(text)) return null;
-  if (ITEM.test(text) && !withoutComment(lines[0] ?? '').startsWith('*')) return readBlockList(lines);
-  if (text.startsWith('[') && text.endsWith(']'))
-    return splitAtCommas(text.slice(1, -1)).map(unquote).filter(Boolean);
+  if (ITEM.test(text) && !withoutComment(lines[0] ?? '').startsWith('*'))
+    return readBlockList(lines).filter(Boolean);
+  // Not `[ -f a ] && [ -f b ]`, where the first bracket closes early.
+  if (/^\[(?![^[\]"']*\].).*\]$/s.test(text))
+    return splitAtCommas(text.slice(1, -1)).map(unquoteEntry).filter(Boolean);
   if (text.startsWith('[') && !text.includes(']')) throw new TilthError('has a [ with no ] to close it.');
-  if (filled.slice(1).some((line) => ITEM.test(line)) && !BLOCK_SCALAR.test(filled[0] ?? '')) {
-    throw new TilthError('has both a value and a list under it. Put a dash before each entry.');
+  if (filled.length > 1 && !BLOCK_SCALAR.test(filled[0] ?? '')) {
+    throw new TilthError('has several lines. Put a dash before each entry.');
   }
   return splitSingle(readScalar(lines));
 }

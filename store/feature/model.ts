@@ -6,7 +6,7 @@ export const Task = z.object({
   title: z.string(),
   /** The file's name within the feature folder. */
   file: z.string(),
-  /** Everything outside the criteria's list items. */
+  /** Everything outside the criteria's list items, and those too where text in their section leads into them. */
   description: z.string(),
   criteria: z.array(z.string()),
   /** Null when the key is absent: the task waits for all before it. */

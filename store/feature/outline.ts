@@ -1,5 +1,6 @@
 // The structure of a task's Markdown, as line numbers, so that its text is always taken from the source.
 import MarkdownIt from 'markdown-it';
+import { dedent } from './dedent';
 
 /** Lines `start` up to but not including `end`. */
 export interface Span {
@@ -70,9 +71,4 @@ export function findListItems(lines: string[]): Span[] {
     'list_item_open',
     1,
   );
-}
-
-/** The line with up to `width` characters of its indent taken off. */
-export function dedent(line: string, width: number): string {
-  return line.slice(Math.min(width, line.search(/\S|$/)));
 }

@@ -1,6 +1,6 @@
 import { messageOf } from '../errors';
 import { readPlainText, splitFrontMatter, TASK_KEYS } from './front-matter';
-import { readList, splitAtCommas, unquote } from './list-value';
+import { readList, splitAtCommas, unquoteEntry } from './list-value';
 import type { Task } from './model';
 import { readTaskBody } from './task-body';
 import { parseTaskId } from './task-id';
@@ -12,12 +12,12 @@ export interface ParsedTask {
   problems: string[];
 }
 
-const splitGlobs = (value: string): string[] => splitAtCommas(value).map(unquote);
+const splitGlobs = (value: string): string[] => splitAtCommas(value).map(unquoteEntry);
 const splitIds = (value: string): string[] =>
   value
     .split(/[\s,;]+/)
     .filter(Boolean)
-    .map(unquote);
+    .map(unquoteEntry);
 
 /** Throws a TilthError if the text has no front matter to read. */
 export function parseTask(text: string): ParsedTask {

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { splitAtCommas } from './list-value';
+import { splitAtCommas, unquoteEntry } from './list-value';
 import { type Check, DEFAULT_CHECK_TIMEOUT_SECONDS } from './model';
 
 const isBlank = (value: unknown): boolean => value == null || ['', '~', 'null'].includes(value as string);
@@ -44,7 +44,8 @@ function numberIn(range: z.ZodType<number, number>, what: string): z.ZodType<num
 }
 
 const commands = <T>(item: z.ZodType<T>): z.ZodType<T[]> => listOf(item, (command) => [command]);
-const globs = listOf(text('a glob'));
+// YAML takes curly quotes as part of the text, and such a glob would protect nothing.
+const globs = listOf(text('a glob').transform(unquoteEntry));
 
 const check = z
   .preprocess(

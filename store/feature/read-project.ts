@@ -36,17 +36,25 @@ function locate(document: Document, issue: z.core.$ZodIssue): Problem[] {
   }));
 }
 
-/** Reads an unquoted `*.lock` as the glob it is, and finds what YAML would silently take off a value. */
+/** Reads an unquoted `*.lock` as the glob it is, and finds the values that YAML would silently change. */
 function syntaxProblems(document: Document): Problem[] {
-  const problems = document.errors.map(({ pos, message }) => ({ offset: pos[0], message: `${message}.` }));
+  const problems = document.errors.map(({ pos, code, message }) => ({
+    offset: pos[0],
+    message:
+      code === 'MULTIPLE_DOCS' ? 'Remove this --- line: nothing after it would be read.' : `${message}.`,
+  }));
   visit(document, {
     Alias(_, alias) {
       if (alias.resolve(document)) return undefined;
       return Object.assign(new Scalar(`*${alias.source}`), { range: alias.range });
     },
-    Value(_, { tag, range }) {
-      if (!tag?.startsWith('!')) return;
-      problems.push({ offset: range?.[0] ?? 0, message: 'Put quotes around a value that starts with "!".' });
+    Value(key, node) {
+      const add = (message: string): number => problems.push({ offset: node.range?.[0] ?? 0, message });
+      if (node.tag?.startsWith('!')) add('Put quotes around a value that starts with "!".');
+      const token = node.srcToken;
+      if (key === 'value' && token?.type === 'scalar' && token.source.includes('\n')) {
+        add('These lines would be joined into one. Put a dash before each entry.');
+      }
     },
   });
   return problems;
@@ -74,6 +82,7 @@ export function readProject(repoRoot: string): Project {
   const options = {
     schema: 'failsafe',
     merge: true,
+    keepSourceTokens: true,
     prettyErrors: false,
     logLevel: 'error',
     lineCounter,

@@ -1,12 +1,5 @@
-import {
-  dedent,
-  findHeadings,
-  findListItems,
-  type Heading,
-  LABEL_LEVEL,
-  LIST_MARKER,
-  type Span,
-} from './outline';
+import { dedent } from './dedent';
+import { findHeadings, findListItems, type Heading, LABEL_LEVEL, LIST_MARKER, type Span } from './outline';
 
 export interface TaskBody {
   description: string;

@@ -67,7 +67,7 @@ export const model = value("a model's name, with no stray quotes", (typed) =>
 );
 
 export const apiKey = value('the key alone, with no spaces, stray quotes or unset ${VARIABLE}', (typed) =>
-  /^[!-~]+$/.test(typed) && !/^["'`]|["'`]$|\$\{/.test(typed) ? typed : undefined,
+  /^[!-~]+$/.test(typed) && !/^["'`]|["'`]$|\$[{(]|^\$[A-Z_]+$/.test(typed) ? typed : undefined,
 );
 
 /** A request's path is appended to it, and fetch refuses a URL with a login. */
