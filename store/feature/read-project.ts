@@ -9,6 +9,7 @@ import type { Project } from './model';
 import { ProjectFile } from './project-schema';
 
 export const PROJECT_FILE = '.tilth/project.yaml';
+export const MISNAMED_PROJECT_FILE = '.tilth/project.yml';
 
 interface Problem {
   offset: number;
@@ -73,9 +74,9 @@ function linksOutOfRepo(document: Document, repoRoot: string, copy: string[]): P
 /** The checkout's `.tilth/project.yaml`. An absent or empty one is the empty project. */
 export function readProject(repoRoot: string): Project {
   const text = readAuthoredText(path.join(repoRoot, PROJECT_FILE));
-  if (text === null && fs.existsSync(path.join(repoRoot, '.tilth/project.yml'))) {
-    throw new TilthError('.tilth/project.yml is not read, so its checks would not run.', {
-      hint: `Rename it: \`mv .tilth/project.yml ${PROJECT_FILE}\`.`,
+  if (text === null && fs.existsSync(path.join(repoRoot, MISNAMED_PROJECT_FILE))) {
+    throw new TilthError(`${MISNAMED_PROJECT_FILE} is not read, so its checks would not run.`, {
+      hint: `Rename it: \`mv ${MISNAMED_PROJECT_FILE} ${PROJECT_FILE}\`.`,
     });
   }
   const lineCounter = new LineCounter();

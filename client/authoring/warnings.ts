@@ -1,0 +1,87 @@
+// What is allowed in a feature, but is likely to waste a run's money.
+import fs from 'node:fs';
+import path from 'node:path';
+import { splitFrontMatter, TASK_KEYS } from '../../store/feature/front-matter';
+import type { Project } from '../../store/feature/model';
+import { idInFileName } from '../../store/feature/read-feature';
+import { PROJECT_FILE } from '../../store/feature/read-project';
+import { sameTaskId } from '../../store/feature/task-id';
+import { readAuthoredText } from '../../store/authored-text';
+import { nearMiss } from '../../store/spelling';
+import { mayRunTogether, type PlannedTask } from './plan';
+import { readScope, sharedGlob } from './scope-overlap';
+
+const LOOKS_LIKE_A_TASK = /^(t-.*\.md$|(t|task)[\s_.–—-]*\d|\d+([\s_.-].*)?\.md$)/i;
+const EDITOR_LEFTOVER = /(~|\.(swp|bak|orig))$/;
+
+function listed(ids: string[]): string {
+  return ids.length > 8 ? `${ids.slice(0, 6).join(', ')} and ${ids.length - 6} more` : ids.join(', ');
+}
+
+function aboutOneTask(dir: string, { id, file, criteria, scope }: PlannedTask): string[] {
+  const { fields } = splitFrontMatter(readAuthoredText(path.join(dir, file)) ?? '');
+  const slips = fields.flatMap(({ key }) => {
+    const meant = /^(depend|needs$|after$|requires$)/.test(key) ? 'depends_on' : nearMiss(key, TASK_KEYS);
+    // Most short words are within two letters of `id`, and a task without one is refused anyway.
+    const taken = meant === 'id' || fields.some((field) => field.key === meant);
+    return meant && !taken ? [`has the key "${key}", which is ignored. Did you mean ${meant}?`] : [];
+  });
+  return [
+    criteria.length === 0 && 'has no acceptance criteria, so the evaluator has nothing firm to judge it by.',
+    scope?.length === 0 && 'has an empty scope, so every change would go back to the worker.',
+    !sameTaskId(idInFileName(file) ?? '', id) &&
+      `has the id ${id}, which sets its place, not the file's name.`,
+    ...slips,
+  ].flatMap((warning) => (warning ? [`${file} ${warning}`] : []));
+}
+
+function unreadFiles(dir: string, plan: PlannedTask[]): string[] {
+  const read = new Set(plan.map((task) => task.file));
+  const inside = (folder: string): fs.Dirent[] =>
+    fs.readdirSync(path.join(dir, folder), { withFileTypes: true });
+  return inside('.')
+    .flatMap((entry) =>
+      entry.isDirectory() ? inside(entry.name).map(({ name }) => `${entry.name}/${name}`) : entry.name,
+    )
+    .filter(
+      (file) => !read.has(file) && LOOKS_LIKE_A_TASK.test(path.basename(file)) && !EDITOR_LEFTOVER.test(file),
+    )
+    .map(
+      (file) =>
+        `${file} looks like a task but will not be read. A task is a T-NNN-<slug>.md beside overview.md.`,
+    );
+}
+
+function missingChecks(plan: PlannedTask[], project: Project): string[] {
+  const unchecked = plan.filter((task) => task.checks.length === 0).map((task) => task.id);
+  if (project.checks.length > 0 || unchecked.length === 0) return [];
+  return [
+    `No checks run on ${listed(unchecked)}: a model's verdict is the only gate. Add your tests to ${PROJECT_FILE}.`,
+  ];
+}
+
+function collisions(plan: PlannedTask[]): string[] {
+  const scoped = plan.flatMap((task) => (task.scope ? [{ task, scope: readScope(task.scope) }] : []));
+  // One line a task at most, however many others it overlaps.
+  const overlaps = scoped.flatMap(({ task, scope }, at) => {
+    for (const other of scoped.slice(0, at)) {
+      const glob = mayRunTogether(task, other.task) && sharedGlob(scope, other.scope);
+      if (!glob) continue;
+      return `${other.task.id} and ${task.id} may run at once, and their scopes overlap in ${glob}. A conflict costs more work and a second review.`;
+    }
+    return [];
+  });
+  const unscoped = plan.filter((task) => !task.scope && plan.some((other) => mayRunTogether(task, other)));
+  if (unscoped.length === 0) return overlaps;
+  const ids = listed(unscoped.map((task) => task.id));
+  return [...overlaps, `${ids} may run beside other tasks with no scope to keep their changes apart.`];
+}
+
+export function findWarnings(dir: string, plan: PlannedTask[], project: Project): string[] {
+  return [
+    ...unreadFiles(dir, plan),
+    ...plan.flatMap((task) => aboutOneTask(dir, task)),
+    ...missingChecks(plan, project),
+    ...collisions(plan),
+  ];
+}

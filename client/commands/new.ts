@@ -1,0 +1,68 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { TilthError } from '../../store/errors';
+import { MISNAMED_PROJECT_FILE, PROJECT_FILE } from '../../store/feature/read-project';
+import {
+  FIRST_TASK_FILE,
+  OVERVIEW_FILE,
+  OVERVIEW_TEMPLATE,
+  TASK_TEMPLATE,
+} from '../../store/feature/templates';
+import { createFile } from '../authoring/create-file';
+import { repoRootOf } from '../authoring/repo-root';
+import { projectTemplate, suggestCommands } from '../authoring/suggest-project';
+import type { Context, Result } from '../command';
+
+function folderName(typed: string): string {
+  const name = typed.replace(/^(\.\/)?\.tilth\/|\/$/g, '');
+  if (/^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,99}$/u.test(name) && !/^project\.ya?ml$/i.test(name)) return name;
+  throw new TilthError(`"${typed}" cannot name a feature.`, {
+    hint: 'Use letters, digits and dashes, as in `tilth new csv-export`.',
+  });
+}
+
+export async function run({ cwd, out }: Context, input: { name: string }): Promise<Result> {
+  const name = folderName(input.name);
+  const root = await repoRootOf(cwd);
+  if (!root) {
+    throw new TilthError(`${cwd} is not in a git repo.`, {
+      hint: 'Go to the repo, or make one with `git init`.',
+    });
+  }
+  const dir = path.join(root, '.tilth', name);
+  const shown = (file: string): string => path.relative(cwd, file) || '.';
+  if (fs.existsSync(dir)) {
+    throw new TilthError(`${shown(dir)} exists already.`, {
+      hint: `Choose another name, or check it with \`tilth validate ${shown(dir)}\`.`,
+    });
+  }
+
+  const hasProject = [PROJECT_FILE, MISNAMED_PROJECT_FILE].some((file) =>
+    fs.existsSync(path.join(root, file)),
+  );
+  const suggested = hasProject ? null : suggestCommands(root);
+  const files = {
+    [path.join(dir, OVERVIEW_FILE)]: OVERVIEW_TEMPLATE,
+    [path.join(dir, FIRST_TASK_FILE)]: TASK_TEMPLATE,
+    ...(suggested && { [path.join(root, PROJECT_FILE)]: projectTemplate(suggested) }),
+  };
+  const created = Object.entries(files).flatMap(([file, text]) => (createFile(file, text) ? [file] : []));
+
+  for (const file of created) out.say(`Created ${shown(file)}`);
+  if (suggested) {
+    out.table(
+      [...suggested.setup.map((run) => ['setup', run]), ...suggested.checks.map((run) => ['check', run])],
+      '  ',
+    );
+    out.say(
+      suggested.checks.length > 0
+        ? "These commands are a guess from the repo's files, and have not been run."
+        : "No test command was found in the repo's files. Add yours under checks.",
+    );
+  }
+  out.say();
+  out.say(
+    `Fill in each <placeholder>, add a file for each further task, then run \`tilth validate ${shown(dir)}\`.`,
+  );
+  return { json: { feature: name, dir, created, suggested } };
+}

@@ -1,0 +1,101 @@
+import path from 'node:path';
+import { TilthError } from '../../store/errors';
+import type { Feature, Project } from '../../store/feature/model';
+import { readFeature } from '../../store/feature/read-feature';
+import { readProject } from '../../store/feature/read-project';
+import { type PlannedTask, planTasks } from '../authoring/plan';
+import { repoRootOf } from '../authoring/repo-root';
+import { findWarnings } from '../authoring/warnings';
+import type { Context, Result } from '../command';
+import { type Span, styled, type Terminal } from '../terminal';
+
+const counted = (count: number, one: string, many = `${one}s`): string =>
+  `${count} ${count === 1 ? one : many}`;
+
+function attempt<T>(read: () => T): T | TilthError {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof TilthError) return error;
+    throw error;
+  }
+}
+
+/** Reads both before it refuses, so that one run shows every problem. */
+function readBoth(dir: string, root: string): { feature: Feature; project: Project } {
+  const feature = attempt(() => readFeature(dir));
+  const project = attempt(() => readProject(root));
+  if (feature instanceof TilthError) {
+    if (project instanceof TilthError) feature.details.push(project.message, ...project.details);
+    throw feature;
+  }
+  if (project instanceof TilthError) throw project;
+  return { feature, project };
+}
+
+function taskRow({ id, title, criteria, dependsOn, scope, checks }: PlannedTask): Span[] {
+  const facts = [
+    counted(criteria.length, 'criterion', 'criteria'),
+    dependsOn?.length && `after ${dependsOn.join(', ')}`,
+    scope && `scope ${scope.join(', ') || 'empty'}`,
+    ...checks.map((check) => `check \`${check}\``),
+  ];
+  return [styled('bold', id), title, styled('dim', facts.filter(Boolean).join(' · '))];
+}
+
+function printPlan(out: Terminal, name: string, stages: PlannedTask[][], project: Project): void {
+  const tasks = stages.flat();
+  const parallel = stages.length < tasks.length;
+  const order = parallel
+    ? ` in ${counted(stages.length, 'stage')}; those of a stage run in parallel`
+    : ', run in order';
+  out.say(styled('bold', name), `: ${counted(tasks.length, 'task')}${order}`);
+  out.say();
+  const label = (task: PlannedTask, at: number): Span[] =>
+    parallel ? [at === 0 ? `stage ${task.stage}` : ''] : [];
+  out.table(
+    stages.flatMap((stage) => stage.map((task, at) => [...label(task, at), ...taskRow(task)])),
+    '  ',
+  );
+  out.say();
+  const steps = [
+    ...project.setup.map((command) => ['setup', command]),
+    ...project.checks.map((check) => ['check', check.run]),
+    ...project.protect.map((glob) => ['protect', glob]),
+  ];
+  out.table(steps, '  ');
+  if (steps.length > 0) out.say();
+}
+
+export async function run({ cwd, out }: Context, input: { dir: string }): Promise<Result> {
+  const dir = path.resolve(cwd, input.dir);
+  const root = await repoRootOf(dir);
+  const { feature, project } = readBoth(dir, root ?? path.join(dir, '../..'));
+  const plan = planTasks(feature.tasks);
+  const stages: PlannedTask[][] = [];
+  for (const task of plan) (stages[task.stage - 1] ??= []).push(task);
+  const warnings = findWarnings(dir, plan, project);
+  if (!root) warnings.unshift('The feature is not in a git repo, and cannot run until it is.');
+
+  printPlan(out, feature.name, stages, project);
+  for (const warning of warnings) out.warn(styled('yellow', 'warning: '), warning);
+  const verdict = warnings.length > 0 ? `Valid, with ${counted(warnings.length, 'warning')}.` : 'Valid.';
+  out.say(`${verdict} Build it with \`tilth run ${input.dir}\`.`);
+
+  const tasks = feature.tasks.map(({ dependsOn, ...task }) => ({ ...task, depends_on: dependsOn }));
+  const checks = project.checks.map(({ timeoutSeconds, ...check }) => ({
+    ...check,
+    timeout_seconds: timeoutSeconds,
+  }));
+  return {
+    json: {
+      feature: feature.name,
+      dir,
+      overview: feature.overview,
+      tasks,
+      stages: stages.map((stage) => stage.map((task) => task.id)),
+      project: { ...project, checks },
+      warnings,
+    },
+  };
+}
