@@ -7,10 +7,6 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { readText, writeText } from '../files';
 
-/** What a half-done merge, rebase, cherry-pick, revert or bisect leaves, and the locks of a killed git. */
-const UNFINISHED =
-  /^(MERGE_|BISECT_|rebase-)|^(AUTO_MERGE|SQUASH_MSG|sequencer|(CHERRY_PICK|REVERT|REBASE)_HEAD|(index|HEAD)\.lock)$/;
-
 /** The path as git records it: with links resolved above `dir`, which need not exist. */
 export function canonical(dir: string): string {
   const { dir: parent, base } = path.parse(path.resolve(dir));
@@ -51,17 +47,10 @@ export async function makeAdminDir(adminDir: string, dir: string, fill: () => Pr
   // Keeps the user's `git gc` from pruning it meanwhile.
   fs.writeFileSync(locked, 'initializing\n');
   writeText(path.join(adminDir, 'commondir'), '../..\n');
+  if (fs.existsSync(path.join(adminDir, '../../reftable'))) fs.mkdirSync(path.join(adminDir, 'reftable'));
   await fill();
   writeText(path.join(adminDir, 'gitdir'), `${path.join(dir, '.git')}\n`);
   fs.rmSync(locked);
-}
-
-/** Also ends whatever operation was half done. */
-export function writeHead(gitDir: string, commit: string, branch: string | null): void {
-  for (const name of namesIn(gitDir).filter((name) => UNFINISHED.test(name))) {
-    fs.rmSync(path.join(gitDir, name), { recursive: true, force: true });
-  }
-  writeText(path.join(gitDir, 'HEAD'), branch === null ? `${commit}\n` : `ref: refs/heads/${branch}\n`);
 }
 
 /** Makes `dir/.git` point to `gitDir`, whatever stands there. */

@@ -3,10 +3,11 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { TilthError } from '../errors';
 import { readText, writeText } from '../files';
-import { namesIn, removeFolder, writeGitFile, writeHead } from './admin-dir';
+import { namesIn, removeFolder, writeGitFile } from './admin-dir';
+import { writeHead } from './head';
 import { installIndex, withIndex, type Area, type PrivateIndex } from './private-index';
 import type { Repo } from './repo';
-import { git, GitError } from './run';
+import { git, isRefusal, type GitError } from './run';
 import { refresh, takeSnapshot } from './snapshot';
 import { obtainSubmodule, type Origin } from './submodule-source';
 import { isCloned, submodulesOf, type Submodule } from './submodules';
@@ -28,7 +29,7 @@ export async function checkOut(
   commit: string,
   branch: string | null,
 ): Promise<void> {
-  writeHead(area.gitDir, commit, branch);
+  await writeHead(area, commit, branch);
   await withIndex(area, commit, async (own) => {
     await overwriteFiles(own, commit);
     installIndex(own, commit);
@@ -93,7 +94,7 @@ async function advanceSubmodule(submodule: Submodule, parent: Origin, from: stri
   if (from === null) return checkOutSubmodule(submodule, parent);
   const origin = from !== commit && (await obtainSubmodule(parent, at, area, commit));
   if (!origin) return;
-  writeHead(area.gitDir, commit, null);
+  await writeHead(area, commit, null);
   await advance(area, origin, from, commit);
 }
 
@@ -106,7 +107,7 @@ async function obstacleTo(area: Area, from: string, to: string): Promise<GitErro
     });
     return null;
   } catch (error) {
-    if (!(error instanceof GitError) || error.exitCode === null) throw error;
+    if (!isRefusal(error)) throw error;
     // Files that are already as they will be are no edits.
     const { tree } = await takeSnapshot(area, area.gitDir, to);
     const unlike = new Set((await treeChanges(area, tree, to)).map((change) => change.path));

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { TilthError } from '../errors';
 import type { Env } from '../home';
 import { readConfig, worktreeConfig } from './config';
-import { git, gitAgrees, GitError, gitRecords, recordText, type Place } from './run';
+import { git, gitAgrees, GitError, gitRecords, isRefusal, recordText, type Place } from './run';
 import { pathsOf, readStatus } from './status';
 import { treeChanges, treeEntries } from './trees';
 import { deleteRefs, setRef } from './update-refs';
@@ -51,7 +51,7 @@ export class Repo {
       const [root = '', gitDir = '', commonDir = ''] = found.split('\n');
       return new Repo(root, gitDir, commonDir, env);
     } catch (error) {
-      if (!(error instanceof GitError) || error.exitCode === null) throw error;
+      if (!isRefusal(error)) throw error;
       if (/not a git repository|must be run in a work tree|invalid gitfile/.test(error.words)) return null;
       throw new TilthError(error.message, { details: error.details });
     }
@@ -63,6 +63,7 @@ export class Repo {
 
   /** The commit that `rev` names, which may be any text. */
   async resolve(rev: string): Promise<string | null> {
+    if (rev.includes('\0')) return null;
     const verify = (name: string): Promise<string> =>
       git(this.place, ['rev-parse', '--quiet', '--verify', '--end-of-options', name]);
     try {
@@ -70,7 +71,7 @@ export class Repo {
       const commit = await verify(rev.startsWith(':/') ? rev : `${rev}^{commit}`);
       return /^[0-9a-f]+$/.test(commit) ? commit : null;
     } catch (error) {
-      if (error instanceof GitError && error.exitCode !== null) return null;
+      if (isRefusal(error)) return null;
       throw error;
     }
   }

@@ -36,6 +36,11 @@ export class GitError extends TilthError {
   }
 }
 
+/** Git ran to its end and said no, as opposed to being killed or not starting. */
+export function isRefusal(error: unknown): error is GitError {
+  return error instanceof GitError && error.exitCode !== null;
+}
+
 const ALWAYS = [
   'core.hooksPath=/dev/null',
   'core.fsmonitor=false',

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { withLock } from '../lock';
 import { isOurRef } from './refs';
 import type { Repo } from './repo';
-import { git, GitError } from './run';
+import { git, isRefusal } from './run';
 
 /** A live git holds a ref's lock for milliseconds. */
 const STALE_MS = 2000;
@@ -72,7 +72,7 @@ function whileDeleting(repo: Repo, work: () => Promise<void>): Promise<void> {
     fs.writeFileSync(marker, `${process.pid}\n`);
     await work().catch((error: unknown) => {
       // A git that was not killed has removed its own locks.
-      if (!(error instanceof GitError && error.exitCode === null)) fs.rmSync(marker);
+      if (isRefusal(error)) fs.rmSync(marker);
       throw error;
     });
     fs.rmSync(marker);

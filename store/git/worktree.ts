@@ -5,6 +5,7 @@ import { isInside } from '../files';
 import * as admin from './admin-dir';
 import { advance, checkOut, originOf, restore } from './checkout';
 import { NO_LFS_DOWNLOADS } from './config';
+import { writeHead } from './head';
 import { editedSubmodules, editsSince, headOf, listFiles } from './inspect';
 import { installIndex, withIndex, type Area } from './private-index';
 import type { Repo } from './repo';
@@ -95,8 +96,8 @@ export class Worktree {
   /** Moves HEAD, the branch and the index, and mends git's own state. Working files stay as they are. */
   async setHead(commit: string, branch: string | null): Promise<void> {
     if (branch !== null) await this.repo.setRef(`refs/heads/${branch}`, commit);
-    admin.writeHead(this.gitDir, commit, branch);
     const area = await this.area();
+    await writeHead(area, commit, branch);
     await withIndex(area, commit, async (own) => installIndex(own, commit));
     await mendGitFiles(area, commit);
   }
