@@ -34,8 +34,8 @@ export async function withLock<T>(file: string, work: () => Promise<T>): Promise
 }
 
 /** Holds an open file's lock for the length of a short synchronous step. */
-export function whileLocked<T>(fd: number, work: () => T): T {
-  waitForLockSync(fd);
+export function whileLocked<T>(fd: number, work: () => T, options = { shared: false }): T {
+  waitForLockSync(fd, options);
   try {
     return work();
   } finally {

@@ -130,5 +130,4 @@ export function recordResume(record: SessionRecord, resume: ResumePlan, settings
       },
     ];
   });
-  record.project();
 }

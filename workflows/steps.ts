@@ -1,5 +1,5 @@
 import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
-import type { Activities, StepResult } from '../activities';
+import type { Activities, SessionKey, StepResult } from '../activities';
 import type { FailureReason } from '../store/record/events';
 import type { TaskFacts } from '../store/record/facts';
 import type { StepKind } from '../store/record/position';
@@ -33,9 +33,9 @@ const ACTIVITY = {
 } as const satisfies Record<StepKind, keyof Activities>;
 
 /** Takes the task's next step, or fails it. */
-export function takeStep(session: string, task: TaskFacts, failure: FailureReason | null): Promise<StepResult> {
+export function takeStep(session: SessionKey, task: TaskFacts, failure: FailureReason | null): Promise<StepResult> {
   const { id, attempt, iteration, next, call } = task;
-  const key = { session, task: id, attempt, iteration, next, call };
+  const key = { ...session, task: id, attempt, iteration, next, call };
   if (failure) return steps.failTask.executeWithOptions({ summary: `${id} · ${failure}` }, [key, failure]);
   return steps[ACTIVITY[next ?? 'begin']].executeWithOptions({ summary: summaryOf(task) }, [key]);
 }

@@ -14,7 +14,7 @@ export async function runTask(board: Board, from: TaskFacts): Promise<void> {
   let task = from;
   do {
     const failure = limitReached(task, board.facts.limits);
-    task = board.noteTask(await takeStep(board.id, task, failure));
+    task = board.noteTask(await takeStep(board.key(), task, failure));
   } while (task.next && !task.stop && !board.outdated);
 }
 

@@ -31,7 +31,6 @@ function beginRun(state: SessionState, payload: SessionEvent<'session_start' | '
     evaluator: payload.evaluator_model ?? state.models.evaluator,
   };
   state.halt = state.stop = null;
-  state.notified = false;
   state.reached.clear();
   state.revision++;
 }
@@ -105,6 +104,7 @@ export const sessionEffects: Effects = {
   stop(state, payload, ts) {
     state.stop = { ...causeOf(payload), ts, runningMs: payload.running_ms ?? null };
     state.halt = null;
+    state.notified = false;
     state.revision++;
   },
   notified(state) {

@@ -4,9 +4,8 @@ import fs from 'node:fs';
 const NEWLINE = 0x0a;
 const CHUNK_BYTES = 1 << 20;
 
-/** Yields each whole line from `offset` on, with the offset after it. A torn last line is left unread. */
-export function* linesFrom(fd: number, offset: number): Generator<{ line: string; end: number }> {
-  const size = fs.fstatSync(fd).size;
+/** Yields each whole line between `offset` and `size`, with the offset after it. A torn last line is left unread. */
+export function* linesFrom(fd: number, offset: number, size: number): Generator<{ line: string; end: number }> {
   let unread = Buffer.alloc(0);
   while (offset + unread.length < size) {
     const chunk = Buffer.allocUnsafe(Math.min(Math.max(CHUNK_BYTES, unread.length), size - offset - unread.length));

@@ -6,11 +6,14 @@ export class SessionPaths {
   readonly events: string;
   readonly checkpoint: string;
   readonly outputs: string;
+  /** Held by whoever starts a run, or ends the need for its settings. */
+  readonly launchLock: string;
 
   constructor(readonly dir: string) {
     this.events = this.file('events.jsonl');
     this.checkpoint = this.file('checkpoint.json');
     this.outputs = this.file('outputs');
+    this.launchLock = this.file('launch.lock');
   }
 
   file(...parts: string[]): string {

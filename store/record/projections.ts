@@ -1,13 +1,30 @@
 // The files that Tilth's record has beside the log. All are derived from it, and can be written again at any time.
 import fs from 'node:fs';
+import { isDiskFull } from '../errors';
 import { readText } from '../files';
-import { FORMAT } from './events';
+import { type EventType, FORMAT, type NewEvent } from './events';
 import { ledgerOf } from './ledger';
 import { overviewOf } from './overview';
 import type { SessionPaths } from './paths';
 import { type SessionState, type Tally, tasksInOrder, totalOf, type Usage } from './state';
 
 const SUMMARY_VERSION = 4;
+
+const MILESTONES: EventType[] = [
+  'session_resume',
+  'ledger_appended',
+  'commit',
+  'task_failed',
+  'task_skipped',
+  'stop',
+  'notified',
+  'proof',
+  'cleanup_started',
+  'archived',
+];
+
+/** The files follow these events at once, and the others within seconds. */
+export const isMilestone = ({ type }: NewEvent): boolean => MILESTONES.includes(type);
 
 const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
 const lines = (texts: string[]): string => texts.map((text) => `${text}\n`).join('');
@@ -92,7 +109,7 @@ function replace(file: string, text: string): void {
 /** How many entries each ledger had when this process last wrote it. */
 const ledgerLengths = new WeakMap<object, number>();
 
-export function writeProjections(paths: SessionPaths, state: SessionState, logBytes: number): void {
+function writeAll(paths: SessionPaths, state: SessionState, logBytes: number): void {
   const tasks = tasksInOrder(state);
   for (const task of tasks.filter((each) => each.ledger.length > (ledgerLengths.get(each) ?? 0))) {
     fs.mkdirSync(paths.file('ledger'), { recursive: true });
@@ -104,4 +121,13 @@ export function writeProjections(paths: SessionPaths, state: SessionState, logBy
   replace(paths.file('progress.txt'), lines(state.progress));
   replace(paths.file('summary.json'), json(summary(state)));
   replace(paths.checkpoint, json(checkpoint(paths, state, logBytes)));
+}
+
+export function writeProjections(paths: SessionPaths, state: SessionState, logBytes: number): void {
+  try {
+    writeAll(paths, state, logBytes);
+  } catch (error) {
+    // What room is left belongs to the log.
+    if (!isDiskFull(error)) throw error;
+  }
 }

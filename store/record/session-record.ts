@@ -6,7 +6,7 @@ import { FORMAT, type NewEvent, parseEvent, type SessionEvent } from './events';
 import { fold } from './fold';
 import { appendAt, linesFrom } from './log';
 import { SessionPaths } from './paths';
-import { writeProjections } from './projections';
+import { isMilestone, writeProjections } from './projections';
 import { emptyState, type SessionState } from './state';
 import { upgradeEvent } from './upgrade';
 
@@ -64,7 +64,11 @@ export class SessionRecord {
 
   /** Reads what others have appended. */
   refresh(): void {
-    this.withLog(O_RDONLY, (fd) => this.readOn(fd));
+    this.withLog(O_RDONLY, (fd) => {
+      // Under the lock, so as never to see an event before it is durable and the derived files show it.
+      const size = whileLocked(fd, () => fs.fstatSync(fd).size, { shared: true });
+      this.readOn(fd, size);
+    });
   }
 
   /** Appends the events in one write, less those that their step has already written. */
@@ -85,6 +89,7 @@ export class SessionRecord {
       lines.forEach(parseEvent);
       appendAt(fd, this.offset, `${lines.join('\n')}\n`);
       this.readOn(fd);
+      if (events.some(isMilestone)) writeProjections(this.paths, this.state, this.offset);
     });
   }
 
@@ -117,8 +122,8 @@ export class SessionRecord {
     }
   }
 
-  private readOn(fd: number): void {
-    for (const { line, end } of linesFrom(fd, this.offset)) {
+  private readOn(fd: number, size = fs.fstatSync(fd).size): void {
+    for (const { line, end } of linesFrom(fd, this.offset, size)) {
       const event = this.parse(line);
       this.offset = end;
       this.lines++;

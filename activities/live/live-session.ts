@@ -1,0 +1,145 @@
+import fs from 'node:fs';
+import { isDiskFull, messageOf, TilthError } from '../../store/errors';
+import type { Project } from '../../store/feature/model';
+import type { Repo } from '../../store/git/repo';
+import { type Launch, readLaunch } from '../../store/launch';
+import { requestStop } from '../../store/record/controls';
+import type { Cause, Plan } from '../../store/record/events';
+import type { SessionPaths } from '../../store/record/paths';
+import type { MaybeEvent, SessionRecord } from '../../store/record/session-record';
+import { type SessionState, shouldRun } from '../../store/record/state';
+import type { Settings } from '../../store/settings/model';
+import type { Dependencies } from '../dependencies';
+import { Registry } from './registry';
+import { WallClock } from './wall-clock';
+
+/** Room held back so that, on a full disk, a reply in hand and the stop can still be recorded. */
+const RESERVE = { file: 'reserve', bytes: 512 * 1024 };
+
+/** A session as the worker holds it: its record, its steps in flight, and the shell it works for. */
+export class LiveSession {
+  readonly id: string;
+  readonly state: SessionState;
+  readonly paths: SessionPaths;
+  readonly registry = new Registry();
+  readonly clock: WallClock;
+  /** The model requests that this process has sent and not settled. */
+  readonly requestsInFlight = new Set<string>();
+  /** The worktrees in which this process is running a check. */
+  readonly checking = new Set<string>();
+  /** Aborted when the worker begins to shut down: what is in flight may finish, and nothing new starts. */
+  readonly draining: AbortSignal;
+  private shell: { run: number; launch: Launch; repo?: Promise<Repo> } | null = null;
+
+  constructor(
+    readonly record: SessionRecord,
+    readonly deps: Dependencies,
+    draining: AbortSignal,
+  ) {
+    ({ id: this.id, state: this.state, paths: this.paths } = record);
+    this.clock = new WallClock(record);
+    this.draining = draining;
+  }
+
+  /** Reset, archived, or on its way there. */
+  get gone(): boolean {
+    return this.state.archived || this.state.closing !== null || !this.record.exists;
+  }
+
+  /** Nothing of the run may go on. */
+  get halted(): boolean {
+    return !shouldRun(this.state) || this.state.halt !== null || this.gone;
+  }
+
+  get launch(): Launch {
+    return this.currentShell().launch;
+  }
+
+  get settings(): Settings {
+    if (this.launch.settings) return this.launch.settings;
+    throw this.missingLaunch();
+  }
+
+  get notifyCommand(): string | null {
+    return readLaunch(this.deps.home, this.id)?.settings?.notifyCommand ?? null;
+  }
+
+  get plan(): Plan {
+    if (this.state.plan) return this.state.plan;
+    throw new TilthError(`The feature of session ${this.id} has not been read.`);
+  }
+
+  get project(): Project {
+    return this.plan.project;
+  }
+
+  /** The API keys, which must reach neither a command nor the record. */
+  get secrets(): string[] {
+    const { settings, env } = this.launch;
+    const keys = [settings?.worker.apiKey, settings?.evaluator.apiKey, env.TILTH_API_KEY, env.TILTH_EVALUATOR_API_KEY];
+    return [...new Set(keys.filter((key): key is string => !!key))];
+  }
+
+  async repo(): Promise<Repo> {
+    const shell = this.currentShell();
+    shell.repo ??= this.deps.openRepo(this.state, shell.launch.env);
+    return shell.repo.catch((error: unknown) => {
+      shell.repo = undefined;
+      throw error;
+    });
+  }
+
+  /** Works for another shell than the session's own, as `done` and `accept` do, until the next resume. */
+  useLaunch(launch: Launch): void {
+    this.shell = { run: this.state.run, launch };
+  }
+
+  append(...events: MaybeEvent[]): void {
+    this.withReserve(() => this.record.append(...events));
+  }
+
+  halt(cause: Cause): void {
+    this.withReserve(() => requestStop(this.record, cause));
+    this.registry.cut();
+  }
+
+  holdReserve(): void {
+    const file = this.paths.file(RESERVE.file);
+    if (fs.statSync(file, { throwIfNoEntry: false })?.size !== RESERVE.bytes) fs.writeFileSync(file, Buffer.alloc(RESERVE.bytes));
+  }
+
+  freeReserve(): void {
+    fs.rmSync(this.paths.file(RESERVE.file), { force: true });
+  }
+
+  /** An unexpected failure, in words for the user. */
+  causeOf(error: unknown): Cause {
+    if (isDiskFull(error)) {
+      return { reason: 'error', detail: `The disk is full. Make room for ${this.paths.dir} and the repo, then resume.` };
+    }
+    const more = error instanceof TilthError ? [...error.details, error.hint ?? ''] : [];
+    return { reason: 'error', detail: [messageOf(error), ...more].join('\n').trim() };
+  }
+
+  private withReserve(write: () => void): void {
+    try {
+      write();
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+      this.freeReserve();
+      write();
+      requestStop(this.record, this.causeOf(error));
+    }
+  }
+
+  private currentShell(): NonNullable<LiveSession['shell']> {
+    if (this.shell?.run === this.state.run) return this.shell;
+    const launch = readLaunch(this.deps.home, this.id);
+    if (!launch) throw this.missingLaunch();
+    return (this.shell = { run: this.state.run, launch });
+  }
+
+  private missingLaunch(): TilthError {
+    return new TilthError('The settings that this session ran with are gone.', { hint: 'Resuming reads them again.' });
+  }
+}

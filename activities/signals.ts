@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import { messageOf } from '../store/errors';
+import { saveLaunch } from '../store/launch';
+import { changeCaps, requestSkip, requestStop } from '../store/record/controls';
+import { isWaiting, planResume, recordResume, termsFor } from '../store/resume';
+import { loadSettings } from '../store/settings/load-settings';
+import { Caps } from '../store/settings/model';
+import type { LiveSession } from './live/live-session';
+import { stopSession } from './steps/stop';
+
+export interface Signal {
+  name: 'pause' | 'resume' | 'setCaps' | 'skip';
+  /** Anyone who can reach the server may have sent this. */
+  argument?: unknown;
+  step: string;
+}
+
+const CapChanges = z.strictObject(Caps.partial().shape);
+
+async function resume(session: LiveSession, step: string): Promise<void> {
+  const { state, record, launch, deps } = session;
+  await stopSession(session, () => state.halt);
+  if (!isWaiting(state) || state.stop?.reason === 'all_done') return;
+  const settings = loadSettings({ ...launch.env, TILTH_ENV_FILE: launch.envFile });
+  const plan = planResume(state, settings.contextFiles);
+  saveLaunch(deps.home, session.id, { ...launch, settings });
+  recordResume(record, plan, settings, termsFor(state.terms, settings.limits, {}), step);
+}
+
+/** Writes a signal to the record. One that is malformed or cannot be carried out is logged and ignored. */
+export async function applySignal(session: LiveSession, { name, argument, step }: Signal): Promise<void> {
+  const { record } = session;
+  try {
+    if (name === 'pause') requestStop(record, { reason: 'interrupted', detail: 'Paused by a signal.' }, step);
+    if (name === 'resume') await resume(session, step);
+    if (name === 'setCaps') changeCaps(record, CapChanges.parse(argument), step);
+    if (name === 'skip') requestSkip(record, z.string().max(32).parse(argument));
+  } catch (error) {
+    const why = error instanceof z.ZodError ? z.prettifyError(error) : (session.causeOf(error).detail ?? messageOf(error));
+    session.deps.log('signal_ignored', { session: session.id, signal: name, why });
+    session.append({ type: 'notice', payload: { step, text: `Ignored the signal ${name}: ${why.slice(0, 2000)}` } });
+  }
+  session.registry.cut();
+}

@@ -1,0 +1,25 @@
+import { TilthError } from '../../store/errors';
+import { listed } from '../../store/format';
+import { snapshotRef } from '../../store/git/refs';
+import { isSettled } from '../../store/record/state';
+import { prove } from '../proof';
+import type { SessionStep } from './step';
+import { stopSession } from './stop';
+
+/** Proves the finished branch, and ends the session. */
+export async function conclude(step: SessionStep): Promise<void> {
+  const { session, signal } = step;
+  const { state } = session;
+  const open = [...state.tasks.values()].filter((task) => !isSettled(task)).map(({ id }) => id);
+  if (open.length > 0) throw new TilthError(`These tasks wait for each other: ${listed(open)}.`);
+
+  const key = `proof/${state.run}`;
+  const outcome = session.record.has('proof', key) ? null : await prove(step, key);
+  if (signal.aborted) return;
+  if (outcome?.kind === 'stopped') return session.halt(outcome.cause);
+  if (outcome?.kind === 'unprovable') session.append({ type: 'notice', payload: { step: key, text: outcome.why } });
+
+  await (await session.repo()).deleteRefs(snapshotRef(session.id, '').replace(/\/$/, ''));
+  const isFinished = (): boolean => !state.halt && [...state.tasks.values()].every(isSettled);
+  await stopSession(session, () => (isFinished() ? { reason: 'all_done' } : null));
+}

@@ -1,0 +1,72 @@
+import fs from 'node:fs';
+import { counted } from '../../store/format';
+import { Worktree } from '../../store/git/worktree';
+import { type Cause, FailureReason } from '../../store/record/events';
+import { isSettled, type SessionState, type TaskState } from '../../store/record/state';
+import type { LiveSession } from '../live/live-session';
+import { settleLostRequests } from '../model/budget';
+import { endStrayCommands } from '../workspace/commands';
+import { saveWork } from '../workspace/snapshots';
+import { openWorktree } from '../workspace/worktrees';
+import { forgetLaunch } from './notify';
+
+function failureCause({ id, terms }: SessionState, task: TaskState): Cause {
+  const { iterations, evaluations } = terms.limits;
+  const reason = FailureReason.catch('no_case').parse(task.failure);
+  const [what, flag] = {
+    iter_cap: [`used its ${counted(iterations, 'iteration')}`, ` --iterations ${iterations * 2}`],
+    evaluator_cap: [`was not accepted in ${counted(evaluations, 'review')}`, ` --evaluations ${evaluations * 2}`],
+    no_case: ['got three replies in a row with no tool call', ''],
+  }[reason];
+  const kept = task.ref ? `under ${task.ref}` : 'as a FAILED commit';
+  return { reason, detail: `${task.id} ${what}. Its work is kept ${kept}.`, next: `tilth resume ${id}${flag}` };
+}
+
+/** Null if the record has changed since the workflow decided, as when a cap was raised meanwhile. */
+export function stopCause(state: SessionState, revision: number, taskId?: string): Cause | null {
+  if (state.halt) return state.halt;
+  const task = state.tasks.get(taskId ?? '');
+  if (!task || state.revision !== revision) return null;
+  return task.held ?? failureCause(state, task);
+}
+
+/** Frees what a finished task no longer needs. */
+export async function clearAway(session: LiveSession, task: TaskState): Promise<void> {
+  const { paths } = session;
+  for (const dir of [paths.worktree(task.id), paths.temp(task.id)].filter((each) => fs.existsSync(each))) {
+    await Worktree.remove(await session.repo(), dir);
+  }
+}
+
+/** Leaves every worktree as its task left it, and saved, so that the user can look at it or lose it. */
+async function putToRest(session: LiveSession): Promise<void> {
+  await endStrayCommands(session);
+  for (const [name, { pinned }] of session.state.worktrees) if (pinned) await openWorktree(session, name);
+  for (const task of session.state.tasks.values()) {
+    if (isSettled(task)) await clearAway(session, task);
+    else if (task.attempt && task.work?.base && (task.work.unsaved || task.work.editsSince.length > 0)) {
+      await saveWork(session, task, await openWorktree(session, task.work.worktree), task.work.base);
+    }
+  }
+}
+
+/** Ends the run, if `decide` gives a cause both before and after its steps in flight have been cut. */
+export function stopSession(session: LiveSession, decide: () => Cause | null): Promise<void> {
+  const { registry, state } = session;
+  return registry.exclusive('stop', async () => {
+    if (state.stop || session.gone || !decide()) return;
+    registry.cut();
+    await registry.ended('aborted');
+    session.freeReserve();
+    // Whatever stops the session may stop this too, and the next run makes up for it.
+    await putToRest(session).catch(() => undefined);
+    settleLostRequests(session);
+    const silent = !session.notifyCommand;
+    session.record.update(() => {
+      const cause = state.stop ? null : decide();
+      const payload = cause && { ...cause, step: `run/${state.run}`, running_ms: Math.round(session.clock.runningMs) };
+      return payload ? [{ type: 'stop', payload }, silent && { type: 'notified', payload: {} }] : [];
+    });
+    await forgetLaunch(session);
+  });
+}

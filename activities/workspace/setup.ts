@@ -1,0 +1,48 @@
+// The project's setup steps, journalled: each is marked before it runs, so a crash never repeats one blindly.
+import type { Cause } from '../../store/record/events';
+import { pendingSetup } from '../../store/record/position';
+import { excerptFile } from '../shell/excerpt';
+import { held, type SessionStep, type TaskStep } from '../steps/step';
+import { endingOf, outputName, runInWorktree } from './commands';
+import { openWorktree } from './worktrees';
+
+const TIMEOUT_SECONDS = 3600;
+const SHOWN_BYTES = 1200;
+
+/** Makes the worktree ready for work. Returns why it cannot be, if so. */
+export function setUp(step: SessionStep, worktree: string, task: string | null = null): Promise<Cause | null> {
+  const { session, signal } = step;
+  const { state, paths } = session;
+  return session.registry.exclusive(`setup ${worktree}`, async () => {
+    await openWorktree(session, worktree);
+    const open = state.worktrees.get(worktree)?.setupOpen;
+    if (open && session.project.setup.includes(open.command)) {
+      return {
+        reason: 'setup',
+        detail:
+          `The setup step \`${open.command}\` was cut short, and may be half done. Output: ${paths.output(open.output)}\n` +
+          'Have it run again with --retry, or count it as done with --mark-complete, and then resume.',
+        next: `tilth setup ${session.id} --retry`,
+      };
+    }
+    for (const { index, command } of pendingSetup(state, worktree)) {
+      if (signal.aborted) break;
+      const output = outputName(`setup/${worktree}/${index + 1}`);
+      session.append({ type: 'setup_started', payload: { worktree, index, command, output } });
+      const outcome = await runInWorktree(step, { command, timeoutSeconds: TIMEOUT_SECONDS, worktree, task, output });
+      if (outcome.ended === 'aborted') break;
+      const passed = outcome.exitCode === 0;
+      session.append({ type: 'setup_finished', payload: { worktree, index, command, passed } });
+      if (passed) continue;
+      const shown = excerptFile(paths.output(output), paths.output(output), SHOWN_BYTES);
+      return { reason: 'setup', detail: `The setup step \`${command}\` failed. ${endingOf(outcome)}\n${shown}`.trim() };
+    }
+    return null;
+  });
+}
+
+export async function setUpTask(step: TaskStep): Promise<void> {
+  const { session, task } = step;
+  const trouble = task.work && (await setUp(step, task.work.worktree, task.id));
+  if (trouble) session.append(held(task, trouble));
+}
