@@ -1,0 +1,61 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { codeOf } from '../../store/errors';
+import { ToolError } from './file-tool';
+
+const MAX_NAME_BYTES = 255;
+/** As far as git looks for a NUL. */
+const BINARY_PROBE_BYTES = 8000;
+
+const ADVICE: Record<string, string> = {
+  ENOENT: 'does not exist. Use glob to find the file you mean.',
+  ENOTDIR: 'has a file where a folder should be. Choose another path, or move that file with bash.',
+  EACCES: 'is closed by its permissions or those of a folder above it. Look at them with `ls -ld`.',
+  ENAMETOOLONG: 'is too long a name. Choose a shorter one.',
+};
+
+/** Runs `work`, and turns a file system's refusal into words for the model. */
+export async function explainingErrors<T>(given: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (!(error as NodeJS.ErrnoException).syscall) throw error;
+    const code = String(codeOf(error));
+    throw new ToolError(`${given} ${ADVICE[code] ?? `cannot be used (${code}). Look at it with bash.`}`);
+  }
+}
+
+/** Call before opening: a FIFO or a device would never answer. */
+export function requireRegular(stats: fs.Stats, given: string): fs.Stats {
+  if (stats.isFile()) return stats;
+  throw new ToolError(
+    stats.isDirectory()
+      ? `${given} is a folder. Name a file; glob lists what is in it.`
+      : `${given} is not a regular file but a pipe, socket or device. Choose another path.`,
+  );
+}
+
+export function looksBinary(start: Buffer): boolean {
+  return start.subarray(0, BINARY_PROBE_BYTES).includes(0);
+}
+
+/** Fails now if the write would fail later. Gives the mode to keep, or null for a new file. */
+export function checkWritable(file: string, given: string): number | null {
+  if (file.split(path.sep).some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)) {
+    throw new ToolError(`${given} ${ADVICE.ENAMETOOLONG}`);
+  }
+  const mode = modeOf(file, given);
+  let folder = path.dirname(file);
+  while (!fs.existsSync(folder)) folder = path.dirname(folder);
+  fs.accessSync(folder, fs.constants.W_OK);
+  return mode;
+}
+
+function modeOf(file: string, given: string): number | null {
+  try {
+    return requireRegular(fs.lstatSync(file), given).mode & 0o7777;
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return null;
+    throw error;
+  }
+}
