@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../../store/errors';
 import { type FileTool, ToolError } from './file-tool';
+import { omittable } from './omittable';
 import { relativeGlob, search } from './search';
 
 const IGNORE_CASE = '(?i)';
@@ -12,12 +13,9 @@ const schema = z.object({
     .describe(
       `A JavaScript regular expression, tried on each line. Start it with ${IGNORE_CASE} to ignore case.`,
     ),
-  path_glob: z
-    .string()
-    .nullish()
-    .describe(
-      'Where to search: a file, a folder, or a glob such as `*.py` or `src/**/*.ts`. Default: everywhere.',
-    ),
+  path_glob: omittable(z.string()).describe(
+    'Where to search: a file, a folder, or a glob such as `*.py` or `src/**/*.ts`. Default: everywhere.',
+  ),
 });
 
 export const grepTool: FileTool<z.infer<typeof schema>> = {

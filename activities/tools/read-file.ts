@@ -3,13 +3,14 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { explainingErrors, looksBinary, requireRegular } from './file-access';
 import { type FileTool, type ToolContext, ToolError } from './file-tool';
+import { omittable } from './omittable';
 import { type Page, PAGE_BYTES, readAt, readPage } from './read-page';
 import { resolveInWorktree } from './worktree-path';
 
 const OUTPUT = 'output:';
 
-// Models often send null or 0 for an argument that they mean to leave out.
-const count = z.number().int().min(0).nullish();
+/** 0 stands for the default. */
+const count = omittable(z.number().int().min(0));
 
 const schema = z.object({
   path: z

@@ -11,7 +11,10 @@ const node = (env, ...args) => promisify(execFile)(process.execPath, args, { env
 const tilth = (env, ...args) => node(env, packageFile('dist/client/main.js'), ...args);
 
 test("a cluster's settings come from the environment and the home's .env, and never reach the local service", () => {
-  const { home, env } = serviceHome({ TEMPORAL_NAMESPACE: 'team', TEMPORAL_CONFIG_FILE: '/dev/null' });
+  const { home, env } = serviceHome({
+    TEMPORAL_NAMESPACE: 'team',
+    TEMPORAL_CONFIG_FILE: '/no/temporal.toml',
+  });
   expect(clusterAddress(env)).toBeNull();
   writeFiles(home.dir, { '.env': 'TEMPORAL_ADDRESS=cluster.example:7233\nTEMPORAL_API_KEY=key\n' });
   expect(clusterAddress(env)).toBe('cluster.example:7233');

@@ -95,7 +95,8 @@ test.each([
 test.each([readFileTool, writeFileTool, editFileTool, globTool, grepTool])(
   '$name has a plain schema, described',
   ({ schema }) => {
-    const { properties } = z.toJSONSchema(schema, { io: 'input' });
+    const { properties, required } = z.toJSONSchema(schema, { io: 'input' });
+    expect(required).toEqual(Object.keys(properties).filter((name) => !/offset|limit|path_glob/.test(name)));
     for (const field of Object.values(properties)) {
       expect(field).toMatchObject({
         type: expect.stringMatching(/^(string|integer)$/),
