@@ -58,14 +58,15 @@ function python({ has, text }: Files): Suggestion | null {
   const config = ['pyproject.toml', 'setup.cfg', 'tox.ini', ...requirements].map(text).join('\n');
   const pytest = /\bpytest\b/.test(config) || has('pytest.ini') || has('conftest.py');
   const unittest = has('tests') ? ['python -m unittest discover -s tests'] : [];
-  const tests = pytest ? ['python -m pytest'] : unittest;
+  const lint = /"ruff\b|^ruff\b/m.test(config);
+ const checks = [...(lint ? ['ruff check'] : []), ...(pytest ? ['python -m pytest'] : unittest)];
   const through = (prefix: string, ...setup: string[]): Suggestion => ({
     setup,
-    checks: tests.map((command) => `${prefix}${command}`),
+    checks: checks.map((command) => `${prefix}${command}`),
   });
   if (has('uv.lock')) return through('uv run --no-sync ', 'uv sync --frozen --all-extras');
   if (has('poetry.lock')) return through('poetry run ', 'poetry install');
-  const wanted = [...requirements.map((file) => `-r ${file}`), isPackage && '-e .', pytest && 'pytest'];
+  const wanted = [...requirements.map((file) => `-r ${file}`), isPackage && '-e .', pytest && 'pytest', lint && 'ruff'];
   return through(
     '.venv/bin/',
     "python3 -m venv .venv && echo '*' > .venv/.gitignore",

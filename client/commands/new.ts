@@ -8,8 +8,8 @@ import {
   OVERVIEW_TEMPLATE,
   TASK_TEMPLATE,
 } from '../../store/feature/templates';
+import { Repo } from '../../store/git/repo';
 import { createFile } from '../authoring/create-file';
-import { repoRootOf } from '../authoring/repo-root';
 import { projectTemplate, suggestCommands } from '../authoring/suggest-project';
 import type { Context, Result } from '../command';
 
@@ -21,14 +21,9 @@ function folderName(typed: string): string {
   });
 }
 
-export async function run({ cwd, out }: Context, input: { name: string }): Promise<Result> {
+export async function run({ cwd, env, out }: Context, input: { name: string }): Promise<Result> {
   const name = folderName(input.name);
-  const root = await repoRootOf(cwd);
-  if (!root) {
-    throw new TilthError(`${cwd} is not in a git repo.`, {
-      hint: 'Go to the repo, or make one with `git init`.',
-    });
-  }
+  const { root } = await Repo.open(cwd, env);
   const dir = path.join(root, '.tilth', name);
   const shown = (file: string): string => path.relative(cwd, file) || '.';
   if (fs.existsSync(dir)) {

@@ -3,8 +3,8 @@ import { TilthError } from '../../store/errors';
 import type { Feature, Project } from '../../store/feature/model';
 import { readFeature } from '../../store/feature/read-feature';
 import { readProject } from '../../store/feature/read-project';
+import { Repo } from '../../store/git/repo';
 import { type PlannedTask, planTasks } from '../authoring/plan';
-import { repoRootOf } from '../authoring/repo-root';
 import { findWarnings } from '../authoring/warnings';
 import type { Context, Result } from '../command';
 import { type Span, styled, type Terminal } from '../terminal';
@@ -67,15 +67,15 @@ function printPlan(out: Terminal, name: string, stages: PlannedTask[][], project
   if (steps.length > 0) out.say();
 }
 
-export async function run({ cwd, out }: Context, input: { dir: string }): Promise<Result> {
+export async function run({ cwd, env, out }: Context, input: { dir: string }): Promise<Result> {
   const dir = path.resolve(cwd, input.dir);
-  const root = await repoRootOf(dir);
-  const { feature, project } = readBoth(dir, root ?? path.join(dir, '../..'));
+  const repo = await Repo.find(dir, env);
+  const { feature, project } = readBoth(dir, repo?.root ?? path.join(dir, '../..'));
   const plan = planTasks(feature.tasks);
   const stages: PlannedTask[][] = [];
   for (const task of plan) (stages[task.stage - 1] ??= []).push(task);
   const warnings = findWarnings(dir, plan, project);
-  if (!root) warnings.unshift('The feature is not in a git repo, and cannot run until it is.');
+  if (!(await repo?.resolve('HEAD'))) warnings.unshift('The feature cannot run until it is in a git repo with a commit.');
 
   printPlan(out, feature.name, stages, project);
   for (const warning of warnings) out.warn(styled('yellow', 'warning: '), warning);
