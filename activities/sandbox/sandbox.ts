@@ -1,0 +1,56 @@
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { makePrivateDir } from '../../store/files';
+import { findProgram } from '../../store/programs';
+import type { CommandSpec, Confinement } from '../shell/model';
+import type { Launch } from '../shell/supervisor';
+import { bubblewrap, clearMountPoints } from './bubblewrap';
+import { explainFailure } from './explain';
+import { openGateway } from './gateway';
+import { SOCKETS_DIR } from './init';
+import { layOut } from './layout';
+import { makeCache, toolEnv } from './tool-settings';
+
+export interface Sandbox {
+  launch: Launch;
+  /** What was refused, once the command has ended. */
+  denials(failed: boolean): string[];
+  close(): void;
+}
+
+/** Prepares the sandbox for one command. `runDir` is private, and lasts as long as the command. */
+export async function openSandbox(
+  inner: Launch,
+  spec: CommandSpec,
+  given: Confinement,
+  runDir: string,
+): Promise<Sandbox> {
+  const program = await findProgram('bwrap', spec.env);
+  makeCache(given.cacheDir);
+  const confinement = { ...given, cacheDir: fs.realpathSync(given.cacheDir) };
+  const home = homeOf(spec);
+  const socketsDir = path.join(runDir, 'sockets');
+  makePrivateDir(socketsDir);
+  const mounts = layOut(spec, confinement, home);
+  mounts.push({ kind: 'read', at: SOCKETS_DIR, from: socketsDir });
+  clearMountPoints(mounts, { at: '/tmp', from: spec.tempDir });
+
+  const gateway = await openGateway(socketsDir, confinement, spec.env);
+  const env = { ...inner.env, ...toolEnv(home, confinement.cacheDir), ...gateway.env, TMPDIR: '/tmp' };
+  const cwd = fs.realpathSync(spec.cwd);
+  return {
+    launch: bubblewrap(program, { ...inner, env }, { mounts, ports: gateway.ports, cwd }),
+    denials: (failed) => [
+      ...gateway.denials,
+      ...(failed ? explainFailure(spec.outputFile, mounts, gateway.ports) : []),
+    ],
+    close: gateway.close,
+  };
+}
+
+function homeOf({ env }: CommandSpec): string {
+  const home = path.resolve(env.HOME || os.userInfo().homedir);
+  // A container's user often has one of these, and neither can be replaced by an empty folder.
+  return home === '/' || home === '/tmp' ? '/home/sandbox' : home;
+}

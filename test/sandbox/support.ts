@@ -1,0 +1,66 @@
+import fs from 'node:fs';
+import http from 'node:http';
+import path from 'node:path';
+import { runCommand } from '../../activities/shell/run-command';
+import { findProgram } from '../../store/programs';
+import { cleanEnv, git, makeRepo, scratchDir } from '../support/scratch';
+
+/** A checkout, a user's home, and a product home with a session's worktree in it. */
+export async function makePlace({ sandbox = true, checkout = makeRepo(), root = scratchDir() } = {}) {
+  const userHome = path.join(root, 'user');
+  const home = path.join(userHome, '.tilth');
+  const cwd = path.join(home, 'sessions/one/workspace');
+  git(checkout, 'worktree', 'add', '--quiet', '-b', 'session/one', cwd);
+  const env = Object.fromEntries(Object.entries(cleanEnv()).filter(([name]) => !/_proxy$/i.test(name)));
+  // With another HOME, the copy in the real user's cache would not be found.
+  if (sandbox) env.PATH += `:${path.dirname(await findProgram('bwrap', env))}`;
+  env.HOME = userHome;
+  const confinement = {
+    hidden: [home, path.join(home, 'sessions'), path.join(home, '.env')],
+    checkout,
+    gitCommonDir: path.join(checkout, '.git'),
+    cacheDir: path.join(home, 'cache'),
+    network: [],
+    forward: [],
+  };
+  let count = 0;
+
+  function spec(command, { env: extraEnv = {}, confine = {}, ...rest } = {}) {
+    return {
+      command,
+      cwd,
+      timeoutSeconds: 120,
+      outputFile: path.join(home, `sessions/one/output/${++count}.txt`),
+      tempDir: path.join(home, 'sessions/one/temp', 'long-name-'.repeat(10)),
+      env: { ...env, ...extraEnv },
+      task: 'T-001',
+      allowEnv: [],
+      secrets: [],
+      confinement: sandbox ? { ...confinement, ...confine } : null,
+      ...rest,
+    };
+  }
+
+  async function run(command, options = {}) {
+    const given = spec(command, options);
+    const outcome = await runCommand(given, new AbortController().signal);
+    return { ...outcome, file: given.outputFile, output: fs.readFileSync(given.outputFile, 'utf8') };
+  }
+
+  return { checkout, userHome, home, cwd, env, spec, run };
+}
+
+const servers = [];
+afterAll(() => servers.forEach((server) => server.close().closeAllConnections()));
+
+/** A web server on loopback that remembers its requests. */
+export async function serve(body) {
+  const requests = [];
+  const server = http.createServer((request, response) => {
+    requests.push(request);
+    response.end(body);
+  });
+  servers.push(server);
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  return { server, requests, port: server.address().port };
+}
