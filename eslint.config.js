@@ -35,5 +35,5 @@ module.exports = ts.config(
   layer('store', '^(\\.\\./)+(workflows|activities|worker|client)/'),
   layer('activities', '^(\\.\\./)+(workflows|worker|client)/'),
   layer('worker', '^(\\.\\./)+client/'),
-  layer('client', '^(\\.\\./)+(activities/|workflows/(?!messages$)|worker/(?!service/control$|connection$|dispatch$))'),
+  layer('client', '^(\\.\\./)+(activities/|workflows/(?!messages$)|worker/(?!service/control$|connection$|dispatch$|probes$))'),
 );

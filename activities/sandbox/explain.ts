@@ -11,7 +11,8 @@ const NO_SANDBOX = 'only TILTH_SANDBOX=off allows that';
 export function explainFailure(outputFile: string, mounts: Mount[], bridged: number[]): string[] {
   const lines = excerptFile(outputFile, '').split('\n');
   const sentences = lines.flatMap(
-    (line) => refusedWrite(line) ?? hiddenFile(line, mounts) ?? hostPort(line, bridged) ?? directLookup(line) ?? [],
+    (line) =>
+      refusedWrite(line) ?? hiddenFile(line, mounts) ?? hostPort(line, bridged) ?? directLookup(line) ?? [],
   );
   return [...new Set(sentences)].slice(0, MAX_EXPLAINED);
 }
@@ -30,7 +31,8 @@ function hiddenFile(line: string, mounts: Mount[]): string | undefined {
   if (!/no such file/i.test(line)) return undefined;
   const file = pathsIn(line).find((candidate) => {
     const over = mountOver(mounts, candidate);
-    const isShown = over?.kind === 'link' || over?.kind === 'copy' || (over && 'from' in over && over.from === over.at);
+    const isShown =
+      over?.kind === 'link' || over?.kind === 'copy' || (over && 'from' in over && over.from === over.at);
     return !isShown && !/^\/(proc|dev)\//.test(candidate) && fs.existsSync(candidate);
   });
   return (

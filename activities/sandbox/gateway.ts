@@ -18,7 +18,11 @@ export interface Gateway {
 const PROXY_PORT = 61080;
 const MAX_DENIALS = 10;
 
-export async function openGateway(dir: string, { network, forward }: Confinement, userEnv: Env): Promise<Gateway> {
+export async function openGateway(
+  dir: string,
+  { network, forward }: Confinement,
+  userEnv: Env,
+): Promise<Gateway> {
   const denials = new Set<string>();
   const deny = (sentence: string): void => {
     if (denials.size < MAX_DENIALS) denials.add(sentence);

@@ -38,7 +38,9 @@ export function layOut(spec: CommandSpec, confinement: Confinement, home: string
     } else if (over.kind === 'read') mounts.push({ kind: 'cover', at: file, text: '' });
   }
 
-  const systemSettings = existing(SYSTEM_SETTINGS_FILES).filter((at) => mountOver(mounts, at)?.kind === 'read');
+  const systemSettings = existing(SYSTEM_SETTINGS_FILES).filter(
+    (at) => mountOver(mounts, at)?.kind === 'read',
+  );
   return [
     ...mounts,
     ...systemSettings.flatMap((file) => settingsCover(file)),

@@ -21,18 +21,26 @@ export async function proveSandbox(env: Env, say?: (line: string) => void): Prom
     const open = path.join(dir, 'open');
     fs.mkdirSync(open);
     const mounts: Mount[] = [...systemMounts(), readOnly(dir), { kind: 'write', at: open, from: open }];
-    const probe = { argv: ['bash', '--norc', '-c', PROBE, 'probe', open, dir], env: { PATH: env.PATH }, inputs: [] };
+    const probe = {
+      argv: ['bash', '--norc', '-c', PROBE, 'probe', open, dir],
+      env: { PATH: env.PATH },
+      inputs: [],
+    };
     const launch = bubblewrap(program, probe, { mounts, ports: [1024], cwd: open });
     const { stderr, error } = spawnSync(program, launch.argv.slice(1), {
       env: launch.env,
       encoding: 'utf8',
       timeout: TIMEOUT_MS,
     });
-    if (!fs.existsSync(path.join(open, 'allowed'))) throw diagnose(error?.message ?? stderr.trim(), thisMachine());
+    if (!fs.existsSync(path.join(open, 'allowed')))
+      throw diagnose(error?.message ?? stderr.trim(), thisMachine());
     if (fs.existsSync(path.join(dir, 'denied'))) {
-      throw new TilthError(`The sandbox does not confine: ${program} let a command write to a read-only folder.`, {
-        hint: `Install your system's bubblewrap package. ${WITHOUT}`,
-      });
+      throw new TilthError(
+        `The sandbox does not confine: ${program} let a command write to a read-only folder.`,
+        {
+          hint: `Install your system's bubblewrap package. ${WITHOUT}`,
+        },
+      );
     }
   } finally {
     fs.rmSync(dir, { recursive: true, force: true });
@@ -41,7 +49,9 @@ export async function proveSandbox(env: Env, say?: (line: string) => void): Prom
 
 async function findBubblewrap(env: Env, say?: (line: string) => void): Promise<string> {
   if (process.platform !== 'linux') {
-    throw new TilthError('The sandbox needs Linux.', { hint: `Run Tilth in a Linux virtual machine. ${WITHOUT}` });
+    throw new TilthError('The sandbox needs Linux.', {
+      hint: `Run Tilth in a Linux virtual machine. ${WITHOUT}`,
+    });
   }
   try {
     return await findProgram('bwrap', env, say);

@@ -49,9 +49,11 @@ export function homeSettings(home: string, cacheDir: string): Mount[] {
     const text = fs.existsSync(at) ? readText(at) : null;
     return text === null ? [] : [{ kind: 'copy', at, text: withoutCredentials(text) }];
   });
-  const links = [...CACHE_FOLDERS, ...CACHE_LOCKS].map(
-    (name): Mount => ({ kind: 'link', at: path.join(home, name), to: cachePath(cacheDir, name) }),
-  );
+  const links = [...CACHE_FOLDERS, ...CACHE_LOCKS].map((name): Mount => ({
+    kind: 'link',
+    at: path.join(home, name),
+    to: cachePath(cacheDir, name),
+  }));
   // Left to itself, pnpm would put its store in the worktree, the only place on the same mount.
   const pnpm = `store-dir=${path.join(cacheDir, 'pnpm')}\n`;
   return [...copies, ...links, { kind: 'copy', at: path.join(home, '.config/pnpm/rc'), text: pnpm }];

@@ -23,7 +23,10 @@ function reasonOf(command: SimpleCommand): string | null {
   const [program, args] = invocation(command);
   if (/^(sudo|doas|su|pkexec)$/.test(program)) return `${program} runs a command as another user`;
   if (/^(shutdown|reboot|halt|poweroff)$/.test(program)) return `${program} stops the machine`;
-  if (/^(mkfs(\..+)?|wipefs|dd)$/.test(program) && args.some((arg) => DISK.test(program === 'dd' ? arg : `of=${arg}`))) {
+  if (
+    /^(mkfs(\..+)?|wipefs|dd)$/.test(program) &&
+    args.some((arg) => DISK.test(program === 'dd' ? arg : `of=${arg}`))
+  ) {
     return `${program} overwrites a disk`;
   }
   if (/^(rm|chmod|chown)$/.test(program) && args.some((arg) => /^(-[a-z]*r[a-z]*|--recursive)$/i.test(arg))) {

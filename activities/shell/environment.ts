@@ -37,5 +37,11 @@ export function commandEnv(spec: CommandSpec): Env {
       env[name] = withoutLogins(value);
     }
   }
-  return { ...env, ...UNATTENDED, FORCE_COLOR: undefined, TMPDIR: spec.tempDir, TILTH_TASK: spec.task ?? undefined };
+  return {
+    ...env,
+    ...UNATTENDED,
+    FORCE_COLOR: undefined,
+    TMPDIR: spec.tempDir,
+    TILTH_TASK: spec.task ?? undefined,
+  };
 }

@@ -45,7 +45,7 @@ export async function runCommand(spec: CommandSpec, signal: AbortSignal): Promis
  * Ends whatever is left of a command whose process was killed. Keys are masked before they reach the disk,
  * so the output so far is ready to read.
  */
-export async function endLeftovers(outputFile: string, _secrets?: string[]): Promise<void> {
+export async function endLeftovers(outputFile: string): Promise<void> {
   const runDir = runDirOf(outputFile);
   const mark = readText(path.join(runDir, 'mark'));
   if (mark) await endMarked(mark);

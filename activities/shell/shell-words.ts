@@ -66,7 +66,7 @@ class Reader {
 
   private readHereDocuments(): void {
     for (const { owner, end } of this.hereDocuments.splice(0)) {
-      for (let line; (line = this.take(/[^\n]*\n?/y)) && line.trim() !== end; ) owner.input += line;
+      for (let line; (line = this.take(/[^\n]*\n?/y)) && line.trim() !== end;) owner.input += line;
     }
   }
 
