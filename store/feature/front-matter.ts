@@ -1,3 +1,4 @@
+import { startsWithFence } from '../authored-text';
 import { TilthError } from '../errors';
 import { unquote } from './list-value';
 
@@ -10,7 +11,7 @@ export interface Field {
   lines: string[];
 }
 
-const KEY_LINE = /^(\s*)["']?([A-Za-z_][\w -]*)["']?\s*:(.*)$/s;
+const KEY_LINE = /^(\s*)["']?([\p{L}\p{N}_$@][\p{L}\p{M}\p{N}_./ -]*)["']?\s*:(.*)$/su;
 
 function keyOf(typed: string): string {
   return typed
@@ -42,6 +43,8 @@ function readFields(lines: string[]): Field[] {
 export function splitFrontMatter(text: string): { fields: Field[]; body: string } {
   const lines = text.trimStart().split('\n');
   const isRule = (line = ''): boolean => /^-{3,}$/.test(line.trim());
+  if (startsWithFence(text))
+    throw new TilthError('is inside a code fence. Remove the lines of ``` around it.');
   if (!isRule(lines[0])) {
     throw new TilthError('must start with front matter: a line of ---, then id and title, then --- again.');
   }

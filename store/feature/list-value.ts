@@ -1,9 +1,9 @@
 // Lists as people type them in front matter. They look like YAML, which would refuse `[*.md]`
 // and would read `- ! grep TODO src` as a tag on `grep TODO src`.
+import { QUOTED, withPlainSpaces } from '../authored-text';
 import { TilthError } from '../errors';
 import { dedent } from './dedent';
 
-const QUOTED = String.raw`(?<!\w)"(?:\\.|[^"\\\n])*"|(?<!\w)'[^'\n]*'`;
 const QUOTED_OR_COMMENT = new RegExp(String.raw`(${QUOTED})|(?<!\S)#.*`, 'g');
 const QUOTED_OR_PUNCTUATION = new RegExp(String.raw`${QUOTED}|[[\]{}(),]`, 'g');
 const BLOCK_SCALAR = /^([|>])[+-]?$/;
@@ -35,6 +35,20 @@ export function splitAtCommas(text: string): string[] {
     }
   }
   return [...items, text.slice(start)].map((item) => item.trim()).filter(Boolean);
+}
+
+/** A space can be part of a path, so it separates only globs that each have a wildcard. */
+export function splitGlobs(text: string): string[] {
+  return splitAtCommas(text).flatMap((entry) => {
+    const parts = entry.split(/\s+/);
+    return (parts.every((part) => part.includes('*')) ? parts : [entry]).map(unquoteEntry);
+  });
+}
+
+function isUnclosed(text: string): boolean {
+  const marks = text.match(QUOTED_OR_PUNCTUATION) ?? [];
+  const count = (bracket: string): number => marks.filter((mark) => mark === bracket).length;
+  return text.startsWith('[') && count('[') > count(']');
 }
 
 function withoutComment(line: string): string {
@@ -70,7 +84,8 @@ function readBlockList(lines: string[]): string[] {
  * A key's value (the rest of its line, then the lines under it) as a list, or null if it has none.
  * `splitSingle` says what a value without brackets or dashes holds.
  */
-export function readList(lines: string[], splitSingle: (value: string) => string[]): string[] | null {
+export function readList(typed: string[], splitSingle: (value: string) => string[]): string[] | null {
+  const lines = typed.map(withPlainSpaces);
   const filled = lines.map(withoutComment).filter(Boolean);
   const text = filled.join(' ');
   if (/^(|~|null)$/.test(text)) return null;
@@ -79,7 +94,7 @@ export function readList(lines: string[], splitSingle: (value: string) => string
   // Not `[ -f a ] && [ -f b ]`, where the first bracket closes early.
   if (/^\[(?![^[\]"']*\].).*\]$/s.test(text))
     return splitAtCommas(text.slice(1, -1)).map(unquoteEntry).filter(Boolean);
-  if (text.startsWith('[') && !text.includes(']')) throw new TilthError('has a [ with no ] to close it.');
+  if (isUnclosed(text)) throw new TilthError('has a [ with no ] to close it.');
   if (filled.length > 1 && !BLOCK_SCALAR.test(filled[0] ?? '')) {
     throw new TilthError('has several lines. Put a dash before each entry.');
   }

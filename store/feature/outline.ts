@@ -21,7 +21,10 @@ markdown.core.ruler.enableOnly(['block']);
 
 /** Markdown's own list markers, and those that word processors and habit produce. */
 export const LIST_MARKER =
-  /^(\s*)(?:(?:[-*+•◦▪●‣–]|\(?(?:\d{1,9}|[a-z]|[ivx]{2,4})[.)])(?:\s+|$)|(?:[-•]|\d{1,3}\.)(?=[A-Z][a-z]))/;
+  /^(\s*)(?:(?:[-*+•◦▪●‣–☐]|\(?(?:\d{1,9}|[a-z]|[ivx]{2,4})[.)])(?:\s+|$)|(?:[-•]|\d{1,3}\.)(?=[A-Z][a-z]))/;
+// `A.`, `IV)`, `1.2`, `3:`, `**1.**`, `AC-1:`, `[ ]` and `-word`. A wrapped line can start so too.
+const LOOSE_MARKER =
+  /^(\s*)(?=(?:\*\*)?(?:\(?(?:[A-Z]|[IVX]{2,4})[.)]|(?:[A-Z]{1,3}[- ]?)?\d+(?:\.\d+[.:)]?|[.:)]|\*\*:| -))(?:\*\*)?\s|\[[ xX]?\]\s|[-•][^\s-])/;
 const RULE = /^\s*([-*_])(\s*\1){2,}\s*$/;
 const LABEL = /^(?:(\*\*|__)[^*_]+\1:?|[\p{L} -]{1,40}:|acceptance criteria)\s*$/iu;
 
@@ -61,8 +64,8 @@ export function findHeadings(lines: string[]): Heading[] {
   }));
 }
 
-/** The outermost list items. A list that is indented as a whole is a list, not code. */
-export function findListItems(lines: string[]): Span[] {
+/** A list that is indented as a whole is a list, not code. */
+function markedItems(lines: string[]): Span[] {
   const strict = lines.map(regular);
   const indents = strict.map((line) => LIST_MARKER.exec(line)?.[1]?.length ?? Infinity);
   const margin = indents.reduce((least, indent) => Math.min(least, indent), Infinity);
@@ -71,4 +74,10 @@ export function findListItems(lines: string[]): Span[] {
     'list_item_open',
     1,
   );
+}
+
+/** The outermost list items. Loose markers count only where there is no other list. */
+export function findListItems(lines: string[]): Span[] {
+  const items = markedItems(lines);
+  return items.length > 0 ? items : markedItems(lines.map((line) => line.replace(LOOSE_MARKER, '$1- ')));
 }

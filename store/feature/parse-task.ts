@@ -1,6 +1,6 @@
 import { messageOf } from '../errors';
 import { readPlainText, splitFrontMatter, TASK_KEYS } from './front-matter';
-import { readList, splitAtCommas, unquoteEntry } from './list-value';
+import { readList, splitGlobs, unquoteEntry } from './list-value';
 import type { Task } from './model';
 import { readTaskBody } from './task-body';
 import { parseTaskId } from './task-id';
@@ -12,7 +12,6 @@ export interface ParsedTask {
   problems: string[];
 }
 
-const splitGlobs = (value: string): string[] => splitAtCommas(value).map(unquoteEntry);
 const splitIds = (value: string): string[] =>
   value
     .split(/[\s,;]+/)

@@ -2,7 +2,7 @@
 import path from 'node:path';
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { splitAtCommas, unquoteEntry } from './list-value';
+import { splitAtCommas, splitGlobs, unquoteEntry } from './list-value';
 import { type Check, DEFAULT_CHECK_TIMEOUT_SECONDS } from './model';
 
 const isBlank = (value: unknown): boolean => value == null || ['', '~', 'null'].includes(value as string);
@@ -34,7 +34,7 @@ function unknownKey(key: string, valid: string[]): string {
 function text(what: string): z.ZodString {
   const error = ({ input }: { input?: unknown }): string =>
     `expected ${what}${typeof input === 'object' && input ? ', in quotes if it has ": " or brackets in it' : ''}.`;
-  return z.string({ error }).trim().min(1, { error });
+  return z.string({ error }).trim().min(1, { error, abort: true });
 }
 
 function numberIn(range: z.ZodType<number, number>, what: string): z.ZodType<number> {
@@ -45,7 +45,7 @@ function numberIn(range: z.ZodType<number, number>, what: string): z.ZodType<num
 
 const commands = <T>(item: z.ZodType<T>): z.ZodType<T[]> => listOf(item, (command) => [command]);
 // YAML takes curly quotes as part of the text, and such a glob would protect nothing.
-const globs = listOf(text('a glob').transform(unquoteEntry));
+const globs = listOf(text('a glob').transform(unquoteEntry), splitGlobs);
 
 const check = z
   .preprocess(
@@ -82,7 +82,10 @@ const repoPath = text('a path')
 
 const host = text('a host')
   .toLowerCase()
-  .regex(/^[^\s/@]+$/, 'expected a host such as git.example.com, with no scheme or path.');
+  .regex(
+    /^([^\s/@]+|[\da-f.:]+\/\d{1,3})$/,
+    'expected a host such as git.example.com, with no scheme or path.',
+  );
 
 export const ProjectFile = withKeys({
   setup: commands(text('a command')).default([]),
@@ -90,7 +93,8 @@ export const ProjectFile = withKeys({
   protect: globs.default([]),
   copy: listOf(repoPath).default([]),
   network: listOf(host)
-    .transform((hosts) => (hosts.includes('all') ? ('all' as const) : hosts))
+    // `all` is every public host, so a private address beside it still has its meaning.
+    .transform((hosts) => (hosts.join() === 'all' ? ('all' as const) : hosts))
     .default([]),
   forward: listOf(numberIn(z.int().min(1).max(65_535), 'a port, from 1 to 65535')).default([]),
   env: listOf(text('a name').regex(/^[A-Za-z_]\w*$/, "expected a variable's name, with no value.")).default(

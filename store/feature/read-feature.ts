@@ -5,7 +5,7 @@ import { codeOf, messageOf, TilthError } from '../errors';
 import { linkTasks } from './link-tasks';
 import type { Feature, Task } from './model';
 import { type ParsedTask, parseTask } from './parse-task';
-import { OVERVIEW_FILE, templateLines, unfilledPlaceholders } from './templates';
+import { isBlankOverview, OVERVIEW_FILE, templateLines, unfilledPlaceholders } from './templates';
 
 const MAX_TASKS = 1000;
 const MEMO_CHARACTERS = 8_000_000;
@@ -58,7 +58,8 @@ function readFile(dir: string, name: string, problems: string[]): string | null 
 
 function readOverview(dir: string, name: string, problems: string[]): string {
   const text = readFile(dir, name, problems)?.trim();
-  if (text === '') problems.push(`${name}: is empty. Say what the feature is for.`);
+  if (text !== undefined && isBlankOverview(text))
+    problems.push(`${name}: is empty. Say what the feature is for.`);
   problems.push(...unfilledPlaceholders(text ?? '').map((problem) => `${name}: ${problem}`));
   return text ?? '';
 }
@@ -79,6 +80,16 @@ function readTask(dir: string, file: string, problems: string[]): Task | null {
   }
 }
 
+function noFeature(dir: string): TilthError {
+  const cause = `There is no feature in ${dir}.`;
+  const meant = path.join(path.dirname(dir), '.tilth', path.basename(dir));
+  if (fs.existsSync(meant)) return new TilthError(cause, { hint: `Name its folder: ${meant}.` });
+  return new TilthError(cause, {
+    details: [`A feature is a folder with ${OVERVIEW_FILE} and one file per task.`, ...templateLines()],
+    hint: 'Run `tilth new <name>` to create these files.',
+  });
+}
+
 /** Reads a feature's folder, or throws a TilthError that lists every problem with its file. */
 export function readFeature(dir: string): Feature {
   const names = listFolder(dir);
@@ -87,10 +98,7 @@ export function readFeature(dir: string): Feature {
     (name) => name.toLowerCase() === OVERVIEW_FILE && names.includes(name),
   );
   if (!overviewFile && taskFiles.length === 0) {
-    throw new TilthError(`There is no feature in ${dir}.`, {
-      details: [`A feature is a folder with ${OVERVIEW_FILE} and one file per task.`, ...templateLines()],
-      hint: 'Run `tilth new <name>` to create these files.',
-    });
+    throw noFeature(dir);
   }
   if (taskFiles.length > MAX_TASKS) {
     throw new TilthError(`${dir} has ${taskFiles.length} tasks, over the limit of 1,000 tasks.`, {

@@ -2,8 +2,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, Scalar, visit } from 'yaml';
 import type { z } from 'zod';
-import { readAuthoredText } from '../authored-text';
-import { TilthError } from '../errors';
+import { readAuthoredText, startsWithFence, withPlainSpaces } from '../authored-text';
+import { messageOf, TilthError } from '../errors';
 import { isInside } from '../files';
 import type { Project } from './model';
 import { ProjectFile } from './project-schema';
@@ -39,7 +39,8 @@ function locate(document: Document, issue: z.core.$ZodIssue): Problem[] {
 
 /** Reads an unquoted `*.lock` as the glob it is, and finds the values that YAML would silently change. */
 function syntaxProblems(document: Document): Problem[] {
-  const problems = document.errors.map(({ pos, code, message }) => ({
+  // Errors after the first are mostly its echoes.
+  const problems = document.errors.slice(0, 1).map(({ pos, code, message }) => ({
     offset: pos[0],
     message:
       code === 'MULTIPLE_DOCS' ? 'Remove this --- line: nothing after it would be read.' : `${message}.`,
@@ -88,7 +89,7 @@ export function readProject(repoRoot: string): Project {
     logLevel: 'error',
     lineCounter,
   } as const;
-  const document = parseDocument(text ?? '', options);
+  const document = parseDocument(withPlainSpaces(text ?? ''), options);
   const refuse = (problems: Problem[]): TilthError =>
     new TilthError(`${path.join(repoRoot, PROJECT_FILE)} is not valid.`, {
       details: problems
@@ -97,9 +98,18 @@ export function readProject(repoRoot: string): Project {
       hint: 'Edit it, then check it with `tilth validate <dir>`.',
     });
 
+  if (startsWithFence(text ?? ''))
+    throw refuse([{ offset: 0, message: 'Remove the lines of ``` around the file.' }]);
   const syntax = syntaxProblems(document);
   if (syntax.length > 0) throw refuse(syntax);
-  const { data, error } = ProjectFile.safeParse(document.toJS() || {});
+  let values: unknown;
+  try {
+    values = document.toJS();
+  } catch (error) {
+    // A `<<` of something that is no map shows only here.
+    throw refuse([{ offset: Math.max(0, text?.indexOf('<<') ?? 0), message: `${messageOf(error)}.` }]);
+  }
+  const { data, error } = ProjectFile.safeParse(values || {});
   if (error) throw refuse(error.issues.flatMap((issue) => locate(document, issue)));
   const links = linksOutOfRepo(document, repoRoot, data.copy);
   if (links.length > 0) throw refuse(links);

@@ -8,10 +8,12 @@ export interface TaskBody {
   empty: boolean;
 }
 
-// Numbering, emphasis, emoji, a colon and a remark in brackets may all surround the words.
-const CRITERIA = /^\P{L}*acceptance[\s_-]+criteri(?:a|on)(?:[^\p{L}(]*\([^()]*\))?\P{L}*$/iu;
+// Numbering, emphasis and emoji may surround the words, and a remark may follow a colon, dash or bracket.
+const CRITERIA = /^\P{L}*acceptance[\s_-]+criteri(?:a|on)(?:\P{L}*|(?<remark>[\s*_]*(?:[(:–—]|\s-).*))$/iu;
 // A list under one of these says the opposite of a criterion, however deep the heading is.
 const NOT_CRITERIA = /^\P{L}*(?:description|context|notes?|hints?|out[ -]of[ -]scope|non-?goals)\P{L}*$/iu;
+
+const hasRemark = (heading: Heading): boolean => Boolean(CRITERIA.exec(heading.text)?.groups?.remark);
 
 function criteriaSections(headings: Heading[], lineCount: number): (Span & { heading: Heading })[] {
   const sections: (Span & { heading: Heading })[] = [];
@@ -52,7 +54,7 @@ export function readTaskBody(body: string): TaskBody {
     }
     // "It must never:" means nothing without its list, nor the list without it, so they stay together too.
     if (hasTextLeft(start, lastItem)) moved.fill(false, start, end);
-    else if (!hasTextLeft(start, end) && !heading.text.includes('(')) moved.fill(true, heading.start, end);
+    else if (!hasTextLeft(start, end) && !hasRemark(heading)) moved.fill(true, heading.start, end);
   }
 
   const kept = lines.filter((_, at) => !moved[at]);

@@ -37,6 +37,12 @@ export function unfilledPlaceholders(text: string): string[] {
   );
 }
 
+/** True for an overview with no words but the template's own headings. */
+export function isBlankOverview(text: string): boolean {
+  const headings = OVERVIEW_TEMPLATE.split('\n').filter((line) => !line.startsWith('<'));
+  return text.split('\n').every((line) => headings.includes(line.trim()));
+}
+
 /** Both templates, to show to someone who has no feature yet. */
 export function templateLines(): string[] {
   const show = (name: string, template: string): string[] => [

@@ -24,6 +24,8 @@ export interface Resolved {
   /** One line for each, by the setting's name. */
   missing: Map<string, string>;
   bad: string[];
+  /** Names in the file that look like ours, but have no effect there. */
+  ignored: string[];
 }
 
 const NAMES = Object.values(SETTINGS).flatMap((setting) => setting.names);
@@ -32,7 +34,8 @@ const NAMES = Object.values(SETTINGS).flatMap((setting) => setting.names);
 function slipsIn({ text, values }: EnvFile, file: string): string[] {
   const misspelt = Object.keys(values).flatMap((typed) => {
     const meant = NAMES.includes(typed) ? null : nearMiss(typed.toUpperCase(), NAMES);
-    return meant ? [`${typed} in ${file} is not a setting. Did you mean ${meant}?`] : [];
+    // Beside the setting itself, a name such as TILTH_API_KEY_2 is a spare.
+    return meant && !values[meant] ? [`${typed} in ${file} is not a setting. Did you mean ${meant}?`] : [];
   });
   const unread = (text ?? '').split('\n').flatMap((line, at) => {
     const name = line
@@ -94,5 +97,8 @@ export function resolveSettings(env: Env): Resolved {
     const { origin } = new URL(evaluatorBaseUrl);
     missing.set(keyName, `${keyName} is not set, and the worker's key is never sent to ${origin}.`);
   }
-  return { envFile, find, values, missing, bad };
+  const ignored = Object.keys(file.values).filter(
+    (name) => /^tilth_/i.test(name) && name !== 'TILTH_SESSIONS_DIR' && !NAMES.includes(name),
+  );
+  return { envFile, find, values, missing, bad, ignored };
 }

@@ -1,5 +1,6 @@
 // How each kind of setting is typed. A message completes the sentence "NAME must be ...".
 import { z } from 'zod';
+import { withPlainSpaces } from '../authored-text';
 import { Limits } from './model';
 
 export type Value<T> = z.ZodType<T, string>;
@@ -7,7 +8,7 @@ export type Value<T> = z.ZodType<T, string>;
 /** A value read by `read`, which gives undefined for text that it cannot take. */
 function value<T>(expected: string, read: (text: string) => T | undefined): Value<T> {
   return z.string().transform((text, context) => {
-    const result = read(text.trim());
+    const result = read(withPlainSpaces(text).trim());
     if (result !== undefined) return result;
     context.addIssue(expected);
     return z.NEVER;

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { globMatcher } from '../../store/feature/globs';
 import { readFeature } from '../../store/feature/read-feature';
 import { compareTaskIds, parseTaskId, sameTaskId } from '../../store/feature/task-id';
+import { OVERVIEW_TEMPLATE, TASK_TEMPLATE } from '../../store/feature/templates';
 import { scratchDir } from '../support/scratch';
 import { featureDir, refusal, taskFile } from './support';
 
@@ -61,6 +62,23 @@ test('a missing feature shows the templates, and a missing part is named', () =>
   expect(refusal(() => readFeature(path.join(dir, 'T-1.md'))).hint).toMatch(/Name the folder/);
   fs.rmSync(path.join(dir, 'overview.md'));
   expect(refusal(() => readFeature(dir)).details).toEqual(['overview.md: is missing.']);
+});
+
+test('a template is refused, with its placeholders or with them deleted', () => {
+  const templates = { 'overview.md': OVERVIEW_TEMPLATE, 'T-1.md': TASK_TEMPLATE };
+  expect(problemsOf(templates)).toEqual(Array(6).fill(expect.stringMatching(/is still a template/)));
+  const emptied = Object.entries(templates).map(([name, text]) => [name, text.replace(/<.+>/g, '')]);
+  expect(problemsOf(Object.fromEntries(emptied))).toEqual([
+    expect.stringMatching(/^overview.md: is empty/),
+    expect.stringMatching(/^T-1.md: has no title/),
+    expect.stringMatching(/^T-1.md: has an empty body/),
+  ]);
+});
+
+test("a feature's bare name is answered with its folder", () => {
+  const repo = scratchDir();
+  const dir = featureDir({}, path.join(repo, '.tilth/export'));
+  expect(refusal(() => readFeature(path.join(repo, 'export'))).hint).toContain(dir);
 });
 
 test.each([

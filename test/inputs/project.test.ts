@@ -50,6 +50,12 @@ test.each([
   ['checks:\n  run: make\n  inputs: []', { checks: [plain('make')] }],
   ['protect: [*.lock, **/x]', { protect: ['*.lock', '**/x'] }],
   ['protect: a/**, b/*.{js,ts}', { protect: ['a/**', 'b/*.{js,ts}'] }],
+  ['protect: a/** b/**', { protect: ['a/**', 'b/**'] }],
+  ['checks:\n\u00a0 -\u00a0run:\u00a0npm\u00a0test', { checks: [plain('npm test')] }],
+  [
+    'network: [all, 10.0.0.0/8, "fd00::/8", a.example:22]',
+    { network: ['all', '10.0.0.0/8', 'fd00::/8', 'a.example:22'] },
+  ],
   ['protect: [“a/**”]', { protect: ['a/**'] }],
   ['protect: &p [a]\ncopy: *p', { protect: ['a'], copy: ['a'] }],
   ['copy: [./a/../b/]\nnetwork: all\nforward: "80"', { copy: ['b'], network: 'all', forward: [80] }],
@@ -82,7 +88,9 @@ test.each([
   ['checks:\n  - echo a: b', /line 2: .*Put quotes around/],
   ['checks:\n  npm run lint\n  npm test', /line 2: .*dash/],
   ['checks: [a]\nchecks: [b]', /line 2: .*unique/],
-  ['checks:\n\t- a', /line 2: Tabs/],
+  ['checks:\n\t- a\n\t- b', /line 2: Tabs/],
+  ['```yaml\nchecks: [a]\n```', /line 1: Remove the lines of ```/],
+  ['checks:\n  - run: a\n    timeout_seconds:', /line 3: timeout_seconds: expected seconds/],
   ['- a', /line 1: expected the keys setup/],
   ['checks: [a]\n---\nsetup: [b]', /line 2: .*---/],
 ])('refuses %j', (text, problem) => {

@@ -128,6 +128,13 @@ describe('the .env file', () => {
     expect(withEnvFile({ ...homeWith(text), OUTER: 'outer' }).A).toBe(value);
   });
 
+  test('may hold a spare key, and no-break spaces from a web page', () => {
+    const file =
+      'TILTH_EVALUATOR_API_KEY=a\nTILTH_EVALUATOR_API_KEY_2=b\nTILTH_EVALUATOR_EXTRA_BODY={"a":\u00a01}';
+    const { apiKey, extraBody } = load({}, file).evaluator;
+    expect([apiKey, extraBody]).toEqual(['a', { a: 1 }]);
+  });
+
   test("leaves a command's variables to its shell", () => {
     expect(load({ X: '; rm' }, 'TILTH_NOTIFY_COMMAND=say "${X}"').notifyCommand).toBe('say "${X}"');
   });

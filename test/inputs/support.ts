@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
 import path from 'node:path';
 import { TilthError } from '../../store/errors';
 import { readFeature } from '../../store/feature/read-feature';
@@ -45,4 +46,10 @@ export function tilth(args, { cwd = scratchDir(), env = {} } = {}) {
     all: stdout + stderr,
     json: args.includes('--json') ? JSON.parse(stdout) : null,
   };
+}
+
+/** Every file and folder under `dir` with its time of change, to show that nothing was written. */
+export function listing(dir) {
+  const names = ['.', ...fs.readdirSync(dir, { recursive: true })];
+  return Object.fromEntries(names.map((name) => [name, fs.statSync(path.join(dir, name)).mtimeMs]));
 }

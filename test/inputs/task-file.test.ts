@@ -41,6 +41,7 @@ describe('front matter', () => {
     ['title: A long\n  wrapped: one', 'A long wrapped: one'],
     ['title: >-\n  Folded\n  text', 'Folded text'],
     ['  title: Indented', 'Indented'],
+    ['title: Ours\njira.id: 5\ngröße: 2\n2fa: yes', 'Ours'],
     ['title: Ours\n# a comment\nmeta:\n  title: Theirs\n  id: 7', 'Ours'],
   ])('%j', (fields, title) => {
     expect(readTask(`\n--- \nID: "t-001"\n${fields}\n---\n${BODY}`)).toMatchObject({ id: 'T-001', title });
@@ -57,6 +58,8 @@ describe('front matter', () => {
     ['scope: *', ['*']],
     ['scope: src/**, docs/**', ['src/**', 'docs/**']],
     ['scope: "src/**", "docs/**"', ['src/**', 'docs/**']],
+    ['scope: src/** docs/*.md', ['src/**', 'docs/*.md']],
+    ['scope: my docs/**', ['my docs/**']],
     ['scope: []', []],
     ['scope:', null],
     ['scope: null', null],
@@ -69,6 +72,7 @@ describe('front matter', () => {
     ['checks: [pytest -k "a, b", npm run test:unit]', ['pytest -k "a, b"', 'npm run test:unit']],
     ['checks: [ -f out ] && cat out', ['[ -f out ] && cat out']],
     ['checks: [ -f a ] && [ -f b ]', ['[ -f a ] && [ -f b ]']],
+    ['checks: [grep\u00a0"a\u00a0b" c]', ['grep "a\u00a0b" c']],
     ['checks: [`npm test`]', ['npm test']],
     ['checks:\n  - ! grep -r "TODO #" src\n  - echo a: b', ['! grep -r "TODO #" src', 'echo a: b']],
     ['checks:\n  - npm test\n    -- --ci', ['npm test -- --ci']],
@@ -88,6 +92,8 @@ describe('front matter', () => {
     [`---\nid: T-001\ntitle: A\n${BODY}\n---\nMore`, /no --- line to close/],
     [`---\ntitle: A\n---\n${BODY}`, /no id/],
     [`---\nid: T-001\ntitle: ""\n---\n${BODY}`, /no title/],
+    [`\`\`\`md\n${taskFile('T-001')}\`\`\``, /inside a code fence/],
+    [taskFile('T-001', 'scope: [app/[id]/a, b'), /scope has a \[ with no \]/],
     [taskFile('1'), /the id "1"/],
     [taskFile('T-001', 'checks: a\nchecks: b'), /checks twice/],
     [taskFile('T-001', 'scope: [a, b'), /scope has a \[ with no \]/],
@@ -131,6 +137,8 @@ describe('criteria', () => {
     '• ',
     '•\t',
     '– ',
+    '☐ ',
+    '[ ] ',
     '- [ ] ',
     '- [x] ',
     '-\u00a0',
@@ -141,6 +149,28 @@ describe('criteria', () => {
   ])('marked with %j', (marker) => {
     expect(withBody(`## Acceptance criteria\n${marker}One\n${marker}Two\n`).criteria).toEqual(['One', 'Two']);
   });
+
+  test.each(['A. ', 'IV) ', '1.1 ', '1: ', '1 - ', '**1.** ', 'AC1: ', '**AC-1**: ', '-'])(
+    'an item labelled %j keeps its label',
+    (label) => {
+      const { criteria } = withBody(`## Acceptance criteria\n${label}one\nwrapped\n${label}two\n`);
+      expect(criteria).toEqual([`${label}one\nwrapped`, `${label}two`]);
+    },
+  );
+
+  test('a wrapped line that starts like a label stays with its item', () => {
+    expect(withBody('## Acceptance criteria\n- Ends within\n1.5 s, also with\n-v').criteria).toEqual([
+      'Ends within\n1.5 s, also with\n-v',
+    ]);
+  });
+
+  test.each([' (all must hold)', ': all must hold', ' – all must hold'])(
+    'the remark %j is kept',
+    (remark) => {
+      const heading = `## Acceptance criteria${remark}`;
+      expect(withBody(`${heading}\n- a`)).toMatchObject({ description: heading, criteria: ['a'] });
+    },
+  );
 
   test('wrapped, nested and fenced parts stay with their item', () => {
     const body =
