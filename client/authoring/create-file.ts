@@ -2,6 +2,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf, TilthError } from '../../store/errors';
 
+export function cannotCreate(file: string, error: unknown): TilthError {
+  return new TilthError(`${file} cannot be created (${messageOf(error)}).`, {
+    hint: 'Check that no file is in the way, and that the folder is yours to write to.',
+  });
+}
+
 /** Writes a new file and returns true, or leaves what is there and returns false. */
 export function createFile(file: string, text: string, modes: { file?: number; dir?: number } = {}): boolean {
   try {
@@ -10,8 +16,6 @@ export function createFile(file: string, text: string, modes: { file?: number; d
     return true;
   } catch (error) {
     if (codeOf(error) === 'EEXIST' && fs.existsSync(file)) return false;
-    throw new TilthError(`${file} cannot be created (${messageOf(error)}).`, {
-      hint: 'Check that its folder is a folder, and yours to write to.',
-    });
+    throw cannotCreate(file, error);
   }
 }

@@ -59,14 +59,20 @@ function python({ has, text }: Files): Suggestion | null {
   const pytest = /\bpytest\b/.test(config) || has('pytest.ini') || has('conftest.py');
   const unittest = has('tests') ? ['python -m unittest discover -s tests'] : [];
   const lint = /"ruff\b|^ruff\b/m.test(config);
- const checks = [...(lint ? ['ruff check'] : []), ...(pytest ? ['python -m pytest'] : unittest)];
+  // A project can turn fixing on in its settings, and a check must not rewrite what it judges.
+  const checks = [...(lint ? ['ruff check --no-fix'] : []), ...(pytest ? ['python -m pytest'] : unittest)];
   const through = (prefix: string, ...setup: string[]): Suggestion => ({
     setup,
     checks: checks.map((command) => `${prefix}${command}`),
   });
   if (has('uv.lock')) return through('uv run --no-sync ', 'uv sync --frozen --all-extras');
   if (has('poetry.lock')) return through('poetry run ', 'poetry install');
-  const wanted = [...requirements.map((file) => `-r ${file}`), isPackage && '-e .', pytest && 'pytest', lint && 'ruff'];
+  const wanted = [
+    ...requirements.map((file) => `-r ${file}`),
+    isPackage && '-e .',
+    pytest && 'pytest',
+    lint && 'ruff',
+  ];
   return through(
     '.venv/bin/',
     "python3 -m venv .venv && echo '*' > .venv/.gitignore",

@@ -1,12 +1,15 @@
 // What is allowed in a feature, but is likely to waste a run's money.
 import fs from 'node:fs';
 import path from 'node:path';
+import { readAuthoredText } from '../../store/authored-text';
 import { splitFrontMatter, TASK_KEYS } from '../../store/feature/front-matter';
+import { globMatcher } from '../../store/feature/globs';
 import type { Project } from '../../store/feature/model';
 import { idInFileName } from '../../store/feature/read-feature';
 import { PROJECT_FILE } from '../../store/feature/read-project';
 import { sameTaskId } from '../../store/feature/task-id';
-import { readAuthoredText } from '../../store/authored-text';
+import { listed } from '../../store/format';
+import type { Repo } from '../../store/git/repo';
 import { nearMiss } from '../../store/spelling';
 import { mayRunTogether, type PlannedTask } from './plan';
 import { readScope, sharedGlob } from './scope-overlap';
@@ -14,13 +17,12 @@ import { readScope, sharedGlob } from './scope-overlap';
 const LOOKS_LIKE_A_TASK = /^(t-.*\.md$|(t|task)[\s_.–—-]*\d|\d+([\s_.-].*)?\.md$)/i;
 const EDITOR_LEFTOVER = /(~|\.(swp|bak|orig))$/;
 
-function listed(ids: string[]): string {
-  return ids.length > 8 ? `${ids.slice(0, 6).join(', ')} and ${ids.length - 6} more` : ids.join(', ');
-}
-
 function aboutOneTask(dir: string, { id, file, criteria, scope }: PlannedTask): string[] {
   const { fields } = splitFrontMatter(readAuthoredText(path.join(dir, file)) ?? '');
   const slips = fields.flatMap(({ key }) => {
+    if (/^(description|acceptance|criteria)/.test(key)) {
+      return `has the key "${key}", which no model will see. Move its text below the front matter.`;
+    }
     const meant = /^(depend|needs$|after$|requires$)/.test(key) ? 'depends_on' : nearMiss(key, TASK_KEYS);
     // Most short words are within two letters of `id`, and a task without one is refused anyway.
     const taken = meant === 'id' || fields.some((field) => field.key === meant);
@@ -83,5 +85,23 @@ export function findWarnings(dir: string, plan: PlannedTask[], project: Project)
     ...plan.flatMap((task) => aboutOneTask(dir, task)),
     ...missingChecks(plan, project),
     ...collisions(plan),
+  ];
+}
+
+/** A mistyped glob protects nothing, or lets a check's first pass stand for every later change. */
+export async function findRepoWarnings(repo: Repo | null, project: Project): Promise<string[]> {
+  if (!repo || !(await repo.resolve('HEAD'))) {
+    return ['The feature cannot run until it is in a git repo with a commit.'];
+  }
+  const files = (await repo.git(['ls-tree', '-r', '-z', '--name-only', 'HEAD'])).split('\0').filter(Boolean);
+  const unmatched = (owner: string, globs: string[]): string[] =>
+    globs
+      .filter((glob) => !glob.startsWith('!') && !files.some(globMatcher([glob])))
+      .map((glob) => `${glob}, ${owner}, matches no committed file.`);
+  return [
+    ...unmatched('under protect', project.protect),
+    ...project.checks.flatMap(({ name, inputs }) =>
+      unmatched(`an input of the check "${name}"`, inputs ?? []),
+    ),
   ];
 }

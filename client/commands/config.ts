@@ -54,6 +54,9 @@ export function run({ env, home, out }: Context): Result {
 
   const origin = ({ source }: Row): Span => styled(source === 'missing' ? 'red' : 'dim', source);
   out.table(rows.map((row) => [row.name, origin(row), row.value ?? '']));
+  for (const name of resolved.ignored) {
+    out.warn(styled('yellow', 'warning: '), `${name} has no effect in ${home.envFile}.`);
+  }
   const missing = [...resolved.missing.values()];
   if (missing.length + resolved.bad.length > 0) {
     out.warn();
@@ -64,7 +67,12 @@ export function run({ env, home, out }: Context): Result {
   }
   const settings = Object.fromEntries(rows.map(({ name, value, source }) => [name, { value, source }]));
   return {
-    json: { settings, missing: [...resolved.missing.keys()], problems: resolved.bad },
+    json: {
+      settings,
+      missing: [...resolved.missing.keys()],
+      problems: resolved.bad,
+      ignored: resolved.ignored,
+    },
     exit: resolved.bad.length > 0 ? EXIT.refused : EXIT.done,
   };
 }

@@ -1,5 +1,5 @@
 import { makePrivateDir } from '../../store/files';
-import { createFile } from '../authoring/create-file';
+import { cannotCreate, createFile } from '../authoring/create-file';
 import type { Context, Result } from '../command';
 
 const ENV_TEMPLATE = `# Settings for tilth. Flags win over the environment, which wins over this file.
@@ -40,9 +40,14 @@ TILTH_WORKER_MODEL=
 `;
 
 export function run({ home, out }: Context): Result {
+  for (const dir of [home.dir, home.sessionsDir]) {
+    try {
+      makePrivateDir(dir);
+    } catch (error) {
+      throw cannotCreate(dir, error);
+    }
+  }
   const created = createFile(home.envFile, ENV_TEMPLATE, { file: 0o600, dir: 0o700 });
-  makePrivateDir(home.dir);
-  makePrivateDir(home.sessionsDir);
   if (created) {
     out.say(`Created ${home.envFile}.`);
     out.say('Set TILTH_BASE_URL, TILTH_API_KEY and TILTH_WORKER_MODEL there, then run `tilth doctor`.');

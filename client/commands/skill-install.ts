@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
+import { digest } from '../../store/digest';
 import { messageOf, TilthError } from '../../store/errors';
 import { readText } from '../../store/files';
 import { packageFile } from '../../store/package';
@@ -8,8 +8,6 @@ import { userHomeDir } from '../../store/settings/locate-home';
 import type { Context, Result } from '../command';
 
 const SKILL = 'tilth-feature-author';
-
-const digest = (text: string): string => createHash('sha256').update(text).digest('hex');
 
 export function run({ env, cwd, out }: Context, input: { dir?: string; force?: boolean }): Result {
   const claudeDir = env.CLAUDE_CONFIG_DIR || path.join(userHomeDir(env), '.claude');

@@ -3,14 +3,12 @@ import { TilthError } from '../../store/errors';
 import type { Feature, Project } from '../../store/feature/model';
 import { readFeature } from '../../store/feature/read-feature';
 import { readProject } from '../../store/feature/read-project';
+import { counted } from '../../store/format';
 import { Repo } from '../../store/git/repo';
 import { type PlannedTask, planTasks } from '../authoring/plan';
-import { findWarnings } from '../authoring/warnings';
+import { findRepoWarnings, findWarnings } from '../authoring/warnings';
 import type { Context, Result } from '../command';
 import { type Span, styled, type Terminal } from '../terminal';
-
-const counted = (count: number, one: string, many = `${one}s`): string =>
-  `${count} ${count === 1 ? one : many}`;
 
 function attempt<T>(read: () => T): T | TilthError {
   try {
@@ -35,7 +33,7 @@ function readBoth(dir: string, root: string): { feature: Feature; project: Proje
 
 function taskRow({ id, title, criteria, dependsOn, scope, checks }: PlannedTask): Span[] {
   const facts = [
-    counted(criteria.length, 'criterion', 'criteria'),
+    criteria.length === 1 ? '1 criterion' : `${criteria.length} criteria`,
     dependsOn?.length && `after ${dependsOn.join(', ')}`,
     scope && `scope ${scope.join(', ') || 'empty'}`,
     ...checks.map((check) => `check \`${check}\``),
@@ -74,8 +72,7 @@ export async function run({ cwd, env, out }: Context, input: { dir: string }): P
   const plan = planTasks(feature.tasks);
   const stages: PlannedTask[][] = [];
   for (const task of plan) (stages[task.stage - 1] ??= []).push(task);
-  const warnings = findWarnings(dir, plan, project);
-  if (!(await repo?.resolve('HEAD'))) warnings.unshift('The feature cannot run until it is in a git repo with a commit.');
+  const warnings = [...(await findRepoWarnings(repo, project)), ...findWarnings(dir, plan, project)];
 
   printPlan(out, feature.name, stages, project);
   for (const warning of warnings) out.warn(styled('yellow', 'warning: '), warning);
