@@ -1,7 +1,6 @@
 // Turns a list of what the sandbox may see into bubblewrap's arguments.
 import fs from 'node:fs';
 import path from 'node:path';
-import { isInside } from '../../store/files';
 import { FIRST_INPUT_FD, type Launch } from '../shell/supervisor';
 import { initArgv } from './init';
 
@@ -13,6 +12,8 @@ export type Mount = { at: string } & (
   | { kind: 'copy' | 'cover'; text: string }
   /** Empty folders. `scratch` is writable, and ends with the command. */
   | { kind: 'scratch' | 'empty' }
+  /** A file that cannot be opened. */
+  | { kind: 'shut' }
 );
 
 const ISOLATION = ['--unshare-all', '--cap-drop', 'ALL', '--die-with-parent', '--as-pid-1'];
@@ -23,13 +24,18 @@ export function readOnly(at: string): Mount {
 
 /** The mount that decides what is at `file`. */
 export function mountOver(mounts: Mount[], file: string): Mount | undefined {
-  return outermostFirst(mounts.filter(({ at }) => isInside(at, file))).at(-1);
+  return outermostFirst(mounts.filter(({ at }) => holds(at, file))).at(-1);
+}
+
+/** For normalised paths, and cheap enough for the hundreds of comparisons that precede every command. */
+export function holds(dir: string, file: string): boolean {
+  return file === dir || file.startsWith(dir === '/' ? dir : `${dir}/`);
 }
 
 export function bubblewrap(
   program: string,
-  inner: Launch,
-  { mounts, ports, cwd }: { mounts: Mount[]; ports: number[]; cwd: string },
+  inner: Pick<Launch, 'argv' | 'env' | 'cwd'>,
+  { mounts, ports }: { mounts: Mount[]; ports: number[] },
 ): Launch {
   const inputs: string[] = [];
   const input = (text: string): string => String(FIRST_INPUT_FD + inputs.push(text) - 1);
@@ -45,6 +51,8 @@ export function bubblewrap(
         return ['--file', input(mount.text), mount.at];
       case 'cover':
         return ['--ro-bind-data', input(mount.text), mount.at];
+      case 'shut':
+        return ['--ro-bind', '/dev/null', mount.at];
       case 'scratch':
       case 'empty':
         return ['--tmpfs', mount.at];
@@ -55,11 +63,14 @@ export function bubblewrap(
     ...['--proc', '/proc', '--dev', '/dev'],
     ...outermostFirst(mounts).flatMap(argumentsOf),
     ...sealed.flatMap((at) => ['--remount-ro', at]),
-    ...['--chdir', cwd],
+    ...['--chdir', inner.cwd],
   ];
   // Perl would otherwise start every command's output with a warning where the user's locale is not installed.
   const env = { ...inner.env, PERL_BADLANG: '0' };
-  return { argv: [program, ...ISOLATION, ...options, '--', ...initArgv(ports, inner.argv)], env, inputs };
+  const argv = [program, ...ISOLATION, ...options, '--', ...initArgv(ports, inner.argv)];
+  // bubblewrap itself is not confined. Started in the worktree, with an empty or relative entry in
+  // LD_LIBRARY_PATH, it would load libraries that a command had put there.
+  return { argv, env, cwd: '/', inputs, endsItsChildren: true };
 }
 
 /**

@@ -1,6 +1,7 @@
-// The kernel does not report what it refused, so this reads a failed command's complaints, and keeps those
-// that the sandbox accounts for.
+// The kernel does not report what it refused, so this reads a command's complaints, and keeps those that the
+// sandbox accounts for.
 import fs from 'node:fs';
+import path from 'node:path';
 import { readText } from '../../store/files';
 import { excerptFile } from '../shell/excerpt';
 import { type Mount, mountOver } from './bubblewrap';
@@ -8,12 +9,23 @@ import { type Mount, mountOver } from './bubblewrap';
 const MAX_EXPLAINED = 3;
 const NO_SANDBOX = 'only TILTH_SANDBOX=off allows that';
 
-export function explainFailure(outputFile: string, mounts: Mount[], bridged: number[]): string[] {
-  const lines = excerptFile(outputFile, '').split('\n');
-  const sentences = lines.flatMap(
-    (line) =>
-      refusedWrite(line) ?? hiddenFile(line, mounts) ?? hostPort(line, bridged) ?? directLookup(line) ?? [],
-  );
+interface Run {
+  mounts: Mount[];
+  bridged: number[];
+  failed: boolean;
+}
+
+/** Also for a command that ended well, since `… | tail` hides a failure. */
+export function explainRefusals(outputFile: string, { mounts, bridged, failed }: Run): string[] {
+  const explain = (line: string): string | undefined =>
+    refusedWrite(line) ??
+    hiddenFile(line, mounts) ??
+    hostPort(line, bridged) ??
+    // Nothing confirms this one, and source code is full of these words.
+    (failed ? directConnection(line) : undefined);
+  const sentences = excerptFile(outputFile, '')
+    .split('\n')
+    .flatMap((line) => explain(line) ?? []);
   return [...new Set(sentences)].slice(0, MAX_EXPLAINED);
 }
 
@@ -22,15 +34,15 @@ function pathsIn(line: string): string[] {
 }
 
 function refusedWrite(line: string): string | undefined {
-  if (!/read-only file system/i.test(line)) return undefined;
-  const target = pathsIn(line).at(-1) ?? 'a read-only place';
+  if (!/[:\]] read-only file system/i.test(line)) return undefined;
+  const target = pathsIn(line).at(-1) ?? /['‘]([^'’]+)['’]/.exec(line)?.[1] ?? 'a read-only place';
   return `The sandbox refused a write to ${target}: commands write to the worktree (not its .git) and /tmp, and ${NO_SANDBOX}.`;
 }
 
 function hiddenFile(line: string, mounts: Mount[]): string | undefined {
-  if (!/no such file/i.test(line)) return undefined;
+  if (!/no such file|cannot find module/i.test(line)) return undefined;
   const file = pathsIn(line).find((candidate) => {
-    const over = mountOver(mounts, candidate);
+    const over = mountOver(mounts, path.resolve(candidate));
     const isShown =
       over?.kind === 'link' || over?.kind === 'copy' || (over && 'from' in over && over.from === over.at);
     return !isShown && !/^\/(proc|dev)\//.test(candidate) && fs.existsSync(candidate);
@@ -42,7 +54,7 @@ function hiddenFile(line: string, mounts: Mount[]): string | undefined {
 }
 
 function hostPort(line: string, bridged: number[]): string | undefined {
-  if (!/refused|(failed to|couldn't) connect/i.test(line)) return undefined;
+  if (!/conn(ection )?refused|(failed to|couldn't) connect/i.test(line)) return undefined;
   const port = Number(/(?:localhost|127\.0\.0\.1|::1)\D{1,12}(\d{2,5})\b(?!\.\d)/.exec(line)?.[1]);
   if (!port || bridged.includes(port) || !hostListensOn(port)) return undefined;
   return `The sandbox has its own localhost, so the host's port ${port} was not reached; listing it under \`forward\` in .tilth/project.yaml allows it.`;
@@ -53,8 +65,12 @@ function hostListensOn(port: number): boolean {
   return ['tcp', 'tcp6'].some((table) => listening.test(readText(`/proc/net/${table}`) ?? ''));
 }
 
-function directLookup(line: string): string | undefined {
-  if (!/EAI_AGAIN|ENETUNREACH|temporary failure in name resolution|network is unreachable/i.test(line)) {
+function directConnection(line: string): string | undefined {
+  if (
+    !/EAI_AGAIN|ENETUNREACH|temporary failure in name resolution|could not resolve host|network is unreachable/i.test(
+      line,
+    )
+  ) {
     return undefined;
   }
   return `The sandbox refused a connection that did not go through the proxy in HTTPS_PROXY; ${NO_SANDBOX}.`;

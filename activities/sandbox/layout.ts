@@ -1,8 +1,7 @@
 // Everything that a command can see of the file system.
 import fs from 'node:fs';
-import { isInside } from '../../store/files';
 import type { CommandSpec, Confinement } from '../shell/model';
-import { type Mount, mountOver, readOnly } from './bubblewrap';
+import { holds, type Mount, mountOver, readOnly } from './bubblewrap';
 import { gitMounts, linkedWorktrees, settingsCover } from './git-view';
 import { systemMounts, systemSecrets } from './system';
 import { homeSettings, SYSTEM_SETTINGS_FILES } from './tool-settings';
@@ -14,17 +13,17 @@ export function layOut(spec: CommandSpec, confinement: Confinement, home: string
   const closed = existing([confinement.checkout, ...confinement.hidden]);
   const others = existing(linkedWorktrees(gitCommonDir)).filter((dir) => dir !== worktree);
   // A checkout may be the home itself, and its toolchains are not its working files.
-  const isClosed = (file: string): boolean =>
-    [...closed, ...others].some((dir) => isInside(dir, real(file)) && !isInside(dir, home));
+  const closedToPrograms = [...closed, ...others].filter((dir) => !holds(dir, home));
+  const isClosed = (file: string): boolean => closedToPrograms.some((dir) => holds(dir, file));
 
   const system = systemMounts();
-  const toolchains = toolchainPaths(spec.env, home, (file) => system.some(({ at }) => isInside(at, file)));
+  const toolchains = toolchainPaths(spec.env, home, (file) => system.some(({ at }) => holds(at, file)));
   const mounts: Mount[] = [
     ...system,
     { kind: 'write', at: '/tmp', from: spec.tempDir },
     { kind: 'link', at: '/var/tmp', to: '/tmp' },
     { kind: 'scratch', at: home },
-    ...toolchains.filter((file) => !isClosed(file)).map(readOnly),
+    ...toolchains.filter((file) => !isClosed(real(file))).map(readOnly),
   ];
   const inScratch = ({ at }: Mount): boolean => mountOver(mounts, at)?.kind === 'scratch';
   mounts.push(...homeSettings(home, cacheDir).filter(inScratch));
@@ -35,7 +34,7 @@ export function layOut(spec: CommandSpec, confinement: Confinement, home: string
     // In a writable place the folder is absent anyway, but a write to it must fail and not just seem to work.
     if (fs.statSync(file).isDirectory()) {
       if (over.kind === 'read' || closed.includes(file)) mounts.push({ kind: 'empty', at: file });
-    } else if (over.kind === 'read') mounts.push({ kind: 'cover', at: file, text: '' });
+    } else if (over.kind === 'read') mounts.push({ kind: 'shut', at: file });
   }
 
   const systemSettings = existing(SYSTEM_SETTINGS_FILES).filter(

@@ -14,7 +14,7 @@ const NOT_PUBLIC = [
 ];
 
 interface Entry {
-  /** A name, `*.` and a domain, an address, or a range of addresses. */
+  /** `all`, a name, `*.` and a domain, an address, or a range of addresses. */
   host: string;
   port: number | undefined;
 }
@@ -22,14 +22,14 @@ interface Entry {
 export class NetworkPolicy {
   private readonly entries: Entry[];
 
-  constructor(private readonly network: string[] | 'all') {
+  constructor(network: string[] | 'all') {
     const registries = REGISTRIES.flatMap((host) => [80, 443].map((port) => ({ host, port })));
-    this.entries = [...registries, ...(network === 'all' ? [] : network.map(parseEntry))];
+    this.entries = [...registries, ...[network].flat().map(parseEntry)];
   }
 
   allowsHost(host: string, port: number): boolean {
     const patterns = this.hostsOn(port);
-    if (this.network === 'all' || patterns.includes('all')) return true;
+    if (patterns.includes('all')) return true;
     if (net.isIP(host)) return covers(patterns, host);
     return patterns.some((name) => name === host || (name.startsWith('*.') && host.endsWith(name.slice(1))));
   }
@@ -50,12 +50,10 @@ export function plainHost(host: string): string {
   return host.toLowerCase().replace(/^\[|\]$|\.$/g, '');
 }
 
-/** Reads a host, with or without a port, or a whole URL. */
+/** Reads an address or a range of them, or a host with or without a port. */
 function parseEntry(entry: string): Entry {
-  const text = entry.trim();
-  if (net.isIP(text.replace(/\/\d+$/, ''))) return { host: text, port: undefined };
-  const [, host = '', port] = /^(?:\w+:\/\/)?(?:[^/]*@)?(\[.*\]|[^:/]*)(?::(\d+))?/.exec(text) ?? [];
-  return { host: plainHost(host), port: port === undefined ? undefined : Number(port) };
+  const [, host, port] = /^(\[.*\]|[^:]*):(\d+)$/.exec(entry) ?? [];
+  return { host: plainHost(host ?? entry), port: port === undefined ? undefined : Number(port) };
 }
 
 /** Whether one of the addresses and ranges among `patterns` holds `address`, in either of its notations. */

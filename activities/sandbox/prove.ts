@@ -16,7 +16,7 @@ const TIMEOUT_MS = 20_000;
 /** Runs a real command in the sandbox, and sees one of its writes land and another refused. */
 export async function proveSandbox(env: Env, say?: (line: string) => void): Promise<void> {
   const program = await findBubblewrap(env, say);
-  const dir = fs.mkdtempSync(path.join(os.tmpdir(), 'tilth-proof-'));
+  const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'tilth-proof-')));
   try {
     const open = path.join(dir, 'open');
     fs.mkdirSync(open);
@@ -24,11 +24,12 @@ export async function proveSandbox(env: Env, say?: (line: string) => void): Prom
     const probe = {
       argv: ['bash', '--norc', '-c', PROBE, 'probe', open, dir],
       env: { PATH: env.PATH },
-      inputs: [],
+      cwd: open,
     };
-    const launch = bubblewrap(program, probe, { mounts, ports: [1024], cwd: open });
+    const launch = bubblewrap(program, probe, { mounts, ports: [1024] });
     const { stderr, error } = spawnSync(program, launch.argv.slice(1), {
       env: launch.env,
+      cwd: launch.cwd,
       encoding: 'utf8',
       timeout: TIMEOUT_MS,
     });

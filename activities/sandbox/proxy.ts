@@ -47,7 +47,11 @@ export function createProxy(options: ProxyOptions): (socket: net.Socket) => void
   const proxy = new Server({
     prepareRequestFunction: ({ hostname, port, isHttp }) => route(plainHost(hostname), port, isHttp),
   });
-  return (socket) => proxy.server.emit('connection', socket);
+  return (socket) => {
+    // proxy-chain takes a socket with no address for a dead one, and a Unix socket has none.
+    Object.defineProperty(socket, 'remoteAddress', { value: 'sandbox' });
+    proxy.server.emit('connection', socket);
+  };
 }
 
 /** The connection goes to an address that was checked: a second lookup could give another. */

@@ -1,12 +1,11 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { makePrivateDir } from '../../store/files';
 import { findProgram } from '../../store/programs';
 import type { CommandSpec, Confinement } from '../shell/model';
 import type { Launch } from '../shell/supervisor';
 import { bubblewrap, clearMountPoints } from './bubblewrap';
-import { explainFailure } from './explain';
+import { explainRefusals } from './explain';
 import { openGateway } from './gateway';
 import { SOCKETS_DIR } from './init';
 import { layOut } from './layout';
@@ -19,7 +18,7 @@ export interface Sandbox {
   close(): void;
 }
 
-/** Prepares the sandbox for one command. `runDir` is private, and lasts as long as the command. */
+/** Prepares the sandbox for one command. `runDir` lasts as long as the command, which can read it. */
 export async function openSandbox(
   inner: Launch,
   spec: CommandSpec,
@@ -30,20 +29,18 @@ export async function openSandbox(
   makeCache(given.cacheDir);
   const confinement = { ...given, cacheDir: fs.realpathSync(given.cacheDir) };
   const home = homeOf(spec);
-  const socketsDir = path.join(runDir, 'sockets');
-  makePrivateDir(socketsDir);
   const mounts = layOut(spec, confinement, home);
-  mounts.push({ kind: 'read', at: SOCKETS_DIR, from: socketsDir });
+  mounts.push({ kind: 'read', at: SOCKETS_DIR, from: runDir });
   clearMountPoints(mounts, { at: '/tmp', from: spec.tempDir });
 
-  const gateway = await openGateway(socketsDir, confinement, spec.env);
+  const gateway = await openGateway(runDir, confinement, spec.env);
   const env = { ...inner.env, ...toolEnv(home, confinement.cacheDir), ...gateway.env, TMPDIR: '/tmp' };
   const cwd = fs.realpathSync(spec.cwd);
   return {
-    launch: bubblewrap(program, { ...inner, env }, { mounts, ports: gateway.ports, cwd }),
+    launch: bubblewrap(program, { argv: inner.argv, env, cwd }, { mounts, ports: gateway.ports }),
     denials: (failed) => [
       ...gateway.denials,
-      ...(failed ? explainFailure(spec.outputFile, mounts, gateway.ports) : []),
+      ...explainRefusals(spec.outputFile, { mounts, bridged: gateway.ports, failed }),
     ],
     close: gateway.close,
   };

@@ -2,8 +2,8 @@
 // which nobody thought of stays hidden.
 import fs from 'node:fs';
 import path from 'node:path';
-import { isInside } from '../../store/files';
 import type { Env } from '../../store/home';
+import { holds } from './bubblewrap';
 
 /** Version managers and installers whose programs on PATH lead to files elsewhere in their folder. */
 const UNDER_HOME = [
@@ -20,23 +20,24 @@ const BESIDE_BIN = ['lib', 'lib64', 'libexec', 'include'];
 
 /** Existing paths that the user's programs need, given that those `isShown` are there anyway. */
 export function toolchainPaths(env: Env, home: string, isShown: (file: string) => boolean): string[] {
-  const isWanted = (file: string): boolean =>
-    path.isAbsolute(file) && !isShown(file) && fs.existsSync(file) && !isTooWide(file, home);
+  const wanted = (files: string[]): string[] =>
+    [...new Set(files.filter(path.isAbsolute).map((file) => path.resolve(file)))].filter(
+      (file) => !isShown(file) && fs.existsSync(file) && !isTooWide(file, home),
+    );
   const named = Object.entries(env)
     .filter(([name]) => ROOT_VARIABLE.test(name) || CERTIFICATE_VARIABLE.test(name))
-    .map(([, value]) => value ?? '');
-  const roots = [...UNDER_HOME.map((name) => path.join(home, name)), ...named].filter(isWanted);
+    .map(([, value = '']) => value);
+  const roots = wanted([...UNDER_HOME.map((name) => `${home}/${name}`), ...named]);
   const onPath = (env.PATH ?? '')
     .split(path.delimiter)
-    .filter((dir) => isWanted(dir) && !roots.some((root) => isInside(root, dir)));
-  const installed = [...new Set(onPath)].flatMap(installationOf).filter(isWanted);
-  const all = [...new Set([...roots, ...installed].map((file) => path.resolve(file)))];
+    .filter((dir) => !roots.some((root) => holds(root, dir)));
+  const all = [...new Set([...roots, ...wanted(wanted(onPath).flatMap(installationOf))])];
   return all.filter((file) => !all.some((other) => file.startsWith(`${other}/`)));
 }
 
 function isTooWide(dir: string, home: string): boolean {
   const real = fs.realpathSync.native(dir);
-  return [home, '/tmp', '/run', '/var'].some((guarded) => isInside(dir, guarded) || isInside(real, guarded));
+  return [home, '/tmp', '/run', '/var'].some((guarded) => holds(dir, guarded) || holds(real, guarded));
 }
 
 function installationOf(dir: string): string[] {

@@ -12,7 +12,16 @@ const DISK = /^of=\/dev\/(sd|hd|vd|xvd|nvme|mmcblk|r?disk)/;
 
 /** Why the command must not run, or null if nothing in it is plainly destructive. */
 export function destructiveReason(command: string): string | null {
-  for (const simple of simpleCommands(command)) {
+  try {
+    return firstReason(command);
+  } catch (error) {
+    if ((error as Error).name === 'RangeError') return 'it is nested too deeply to be checked';
+    throw error;
+  }
+}
+
+function firstReason(script: string): string | null {
+  for (const simple of simpleCommands(script)) {
     const reason = reasonOf(simple);
     if (reason) return reason;
   }
@@ -35,10 +44,10 @@ function reasonOf(command: SimpleCommand): string | null {
   }
   if (program === 'git') return pushReason(args);
   if (runsDownload(command)) return 'it runs a download as a script, unread';
-  if (program === 'eval') return destructiveReason(args.join(' '));
+  if (program === 'eval') return firstReason(args.join(' '));
   if (!SHELL.test(program)) return null;
   const option = args.findIndex((arg) => /^-[a-z]*c[a-z]*$/.test(arg));
-  return destructiveReason(option === -1 ? command.input : (args[option + 1] ?? ''));
+  return firstReason(option === -1 ? command.input : (args[option + 1] ?? ''));
 }
 
 /** The program and its arguments, behind any keywords, assignments and programs that only run another. */

@@ -17,31 +17,36 @@ const UNATTENDED = {
   PIP_PROGRESS_BAR: 'off',
 };
 
-/** The user's variables that look like secrets, and that the project has not let in. */
-export function withheldNames({ env, allowEnv }: CommandSpec): string[] {
-  return Object.keys(env).filter(
-    (name) => !allowEnv.includes(name) && (isSecretName(name) || isSecretValue(env[name] ?? '')),
-  );
-}
+const REGISTRY_ADDRESS = /(index|index_url|registry|goproxy)$/i;
 
 export function commandEnv(spec: CommandSpec): Env {
-  const withheld = new Set(withheldNames(spec));
-  const keys = realKeys(spec.secrets);
-  const env: Env = {};
-  for (const [name, value = ''] of Object.entries(spec.env)) {
-    if (spec.env[name] === undefined || keys.some((key) => value.includes(key))) continue;
-    if (NOT_PASSED_ON.test(name) && !spec.allowEnv.includes(name)) continue;
-    if (!withheld.has(name)) env[name] = value;
-    // Without its registry's address, a package manager would quietly ask the public one for a private name.
-    else if (/(index|index_url|registry|goproxy)$/i.test(name) && !isSecretValue(withoutLogins(value))) {
-      env[name] = withoutLogins(value);
-    }
-  }
+  const passed = Object.keys(spec.env).map((name) => [name, passedValue(name, spec)]);
   return {
-    ...env,
+    ...Object.fromEntries(passed),
     ...UNATTENDED,
     FORCE_COLOR: undefined,
     TMPDIR: spec.tempDir,
     TILTH_TASK: spec.task ?? undefined,
   };
+}
+
+/** A sentence for each variable that the command names, that was withheld, and that the project could let in. */
+export function explainWithheld(spec: CommandSpec): string[] {
+  return [...new Set(spec.command.match(/(?<=\$\{?|printenv )\w+/g))]
+    .filter((name) => Object.hasOwn(spec.env, name) && !NOT_PASSED_ON.test(name))
+    .filter((name) => passedValue(name, spec) !== passedValue(name, { ...spec, allowEnv: [name] }))
+    .map(
+      (name) =>
+        `The variable ${name} looks like a secret and was withheld; listing it under \`env\` in .tilth/project.yaml lets it in.`,
+    );
+}
+
+function passedValue(name: string, { env, allowEnv, secrets }: CommandSpec): string | undefined {
+  const value = env[name];
+  if (value === undefined || realKeys(secrets).some((key) => value.includes(key))) return undefined;
+  if (allowEnv.includes(name)) return value;
+  if (NOT_PASSED_ON.test(name) || isSecretName(name)) return undefined;
+  // Without its registry's address, a package manager would quietly ask the public one for a private name.
+  const shown = REGISTRY_ADDRESS.test(name) ? withoutLogins(value) : value;
+  return isSecretValue(shown) ? undefined : shown;
 }

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { makePrivateDir, readText } from '../../store/files';
 import { openSandbox } from '../sandbox/sandbox';
 import { awakeTimer } from './awake-timer';
-import { commandEnv, withheldNames } from './environment';
+import { commandEnv, explainWithheld } from './environment';
 import type { CommandOutcome, CommandSpec } from './model';
 import { OutputFile } from './output-file';
 import { endMarked, type Launch, newMark, supervise } from './supervisor';
@@ -29,11 +29,12 @@ export async function runCommand(spec: CommandSpec, signal: AbortSignal): Promis
   makePrivateDir(spec.tempDir);
   let sandbox;
   try {
-    const bash = { argv: ['bash', '--norc', '-c', RUN_STDIN], env: commandEnv(spec), inputs: [] };
+    const argv = ['bash', '--norc', '-c', RUN_STDIN];
+    const bash = { argv, env: commandEnv(spec), cwd: spec.cwd, inputs: [], endsItsChildren: false };
     sandbox = spec.confinement && (await openSandbox(bash, spec, spec.confinement, runDir));
     const ending = await run(sandbox?.launch ?? bash, spec, runDir, signal);
     const failed = ending.exitCode !== 0;
-    const denials = [...(sandbox?.denials(failed) ?? []), ...withheldVariables(spec)];
+    const denials = [...(sandbox?.denials(failed) ?? []), ...explainWithheld(spec)];
     return { ...ending, durationMs: Math.round(performance.now() - started), denials };
   } finally {
     sandbox?.close();
@@ -65,7 +66,7 @@ async function run(launch: Launch, spec: CommandSpec, runDir: string, signal: Ab
   const output = new OutputFile(spec.outputFile, path.join(runDir, 'output'), spec.secrets);
   try {
     if (signal.aborted) return { ended: 'aborted', exitCode: null };
-    const child = await supervise(launch, { cwd: spec.cwd, mark, stdinFile });
+    const child = await supervise(launch, { mark, stdinFile });
 
     let cutBy: 'timeout' | 'aborted' | undefined;
     let writeError: unknown;
@@ -95,14 +96,4 @@ async function run(launch: Launch, spec: CommandSpec, runDir: string, signal: Ab
   } finally {
     output.close();
   }
-}
-
-function withheldVariables(spec: CommandSpec): string[] {
-  const used = new Set(spec.command.match(/(?<=\$\{?)\w+/g));
-  return withheldNames(spec)
-    .filter((name) => used.has(name) && !spec.secrets.includes(spec.env[name] ?? ''))
-    .map(
-      (name) =>
-        `The variable ${name} looks like a secret and was withheld; listing it under \`env\` in .tilth/project.yaml lets it in.`,
-    );
 }

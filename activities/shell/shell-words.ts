@@ -12,7 +12,7 @@ export interface SimpleCommand {
 
 export const SUBSTITUTION = '$(…)';
 
-/** Every simple command in a script, those in substitutions too. Never throws: bash reports bad syntax. */
+/** Every simple command in a script, those in substitutions too. Bad syntax is left for bash to report. */
 export function simpleCommands(script: string): SimpleCommand[] {
   return new Reader(script).list('');
 }

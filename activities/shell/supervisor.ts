@@ -11,8 +11,11 @@ import type { Env } from '../../store/home';
 export interface Launch {
   argv: string[];
   env: Env;
+  cwd: string;
   /** What the program can read on descriptors `FIRST_INPUT_FD` and up. */
   inputs: string[];
+  /** Whether its exit takes everything that it started along, which spares a search of all processes. */
+  endsItsChildren: boolean;
 }
 
 export interface Supervised {
@@ -44,8 +47,8 @@ end_marked() {
   done
 }`;
 
-// Descriptor 3 is a lifeline: it closes when we say so, and when we die. The output goes through cat because
-// Node's pipes are sockets, on which "> /dev/stderr" fails.
+// Descriptor 3 is a lifeline: it closes when we say so, and when we die. A line on it says that nothing is left
+// to end. The output goes through cat because Node's pipes are sockets, on which "> /dev/stderr" fails.
 const SUPERVISE = `${END_MARKED}
 mark=$1 folder=$2; shift 2
 exec > >(PATH=/usr/bin:/bin:$PATH; exec cat 3<&-)
@@ -53,7 +56,7 @@ set -m
 (ulimit -Sx "$mark"; exec 2>&1 3<&-; cd -- "$folder" && exec "$@") &
 job=$!
 set +m
-(read -ru 3; kill -KILL -- "-$job"; end_marked "$mark") >/dev/null &
+(read -ru 3 || { kill -KILL -- "-$job"; end_marked "$mark"; }) >/dev/null &
 wait "$job"`;
 
 /** Neither start-up files nor exported functions may change what these scripts do. */
@@ -70,11 +73,10 @@ export async function endMarked(mark: string): Promise<void> {
 }
 
 export async function supervise(
-  { argv, env, inputs }: Launch,
-  { cwd, mark, stdinFile }: { cwd: string; mark: string; stdinFile: string },
+  { argv, env, cwd, inputs, endsItsChildren }: Launch,
+  { mark, stdinFile }: { mark: string; stdinFile: string },
 ): Promise<Supervised> {
   const stdin = fs.openSync(stdinFile, 'r');
-  // Not in `cwd`: with a relative entry on PATH, that would run the worktree's programs outside the sandbox.
   const child = spawn('bash', [...PLAIN_BASH, SUPERVISE, 'tilth', mark, cwd, ...argv], {
     cwd: '/',
     env,
@@ -91,7 +93,8 @@ export async function supervise(
 
   const finished = new Promise<number>((resolve) => {
     let giveUp: NodeJS.Timeout | undefined;
-    child.once('exit', () => {
+    child.once('exit', (_code, signal) => {
+      if (endsItsChildren && !signal && lifeline.writable) lifeline.write('\n');
       lifeline.end();
       giveUp = setTimeout(() => child.stdio.forEach((pipe) => pipe?.destroy()), STRAGGLER_MS);
     });

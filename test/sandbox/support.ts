@@ -1,3 +1,5 @@
+import { spawnSync } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
@@ -49,6 +51,21 @@ export async function makePlace({ sandbox = true, checkout = makeRepo(), root = 
 
   return { checkout, userHome, home, cwd, env, spec, run };
 }
+
+/** A `sleep` that can be told from all others, also from outside a sandbox. */
+export function sleeper() {
+  const seconds = `1000.${randomInt(1e9)}`;
+  const isIt = (pid) => {
+    try {
+      return fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8') === `sleep\0${seconds}\0`;
+    } catch {
+      return false;
+    }
+  };
+  return { command: `sleep ${seconds}`, pids: () => fs.readdirSync('/proc').filter(isIt).map(Number) };
+}
+
+export const isInstalled = (program) => spawnSync('bash', ['-c', `command -v ${program}`]).status === 0;
 
 const servers = [];
 afterAll(() => servers.forEach((server) => server.close().closeAllConnections()));

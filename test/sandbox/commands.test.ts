@@ -1,0 +1,173 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import path from 'node:path';
+import { excerptFile } from '../../activities/shell/excerpt';
+import { endLeftovers, runCommand } from '../../activities/shell/run-command';
+import { until } from '../support/scratch';
+import { makePlace, sleeper } from './support';
+
+const KEY = 'a-key-of-our-own-0123456789';
+
+/** Runs a command in a Node process of its own, which then prints how far its memory grew, in MB. */
+const RUNNER = `
+const { runCommand } = require(${JSON.stringify(path.join(__dirname, '../../dist/activities/shell/run-command'))});
+const before = process.resourceUsage().maxRSS;
+runCommand(JSON.parse(process.argv[1]), new AbortController().signal)
+  .then(() => console.log((process.resourceUsage().maxRSS - before) / 1024));`;
+const runnerArgs = (spec) => ['-e', RUNNER, JSON.stringify(spec)];
+
+/** Every way to leave a child behind. The last also drops its environment and lets go of the output. */
+const ESCAPES = 5;
+const escaping = ({ command }) => `
+  ${command} &
+  nohup ${command} >/dev/null 2>&1 &
+  setsid ${command} &
+  ( (trap '' TERM HUP; exec ${command}) & )
+  (setsid env -i ${command} >/dev/null 2>&1 &)
+`;
+
+describe.each([
+  ['on', true],
+  ['off', false],
+])('with the sandbox %s', (_name, sandbox) => {
+  let place;
+  beforeAll(async () => (place = await makePlace({ sandbox })));
+
+  test('a command is real bash in the worktree, with both streams in order', async () => {
+    const result = await place.run(
+      'a=(x y); [[ ${a[1]} == y ]] && cat <(pwd); echo b >/dev/stderr; echo $TILTH_TASK >/dev/stdout; exit 3',
+    );
+    expect(result).toMatchObject({ ended: 'exit', exitCode: 3, denials: [] });
+    expect(result.output).toBe(`${place.cwd}\nb\nT-001\n`);
+  });
+
+  test('nothing waits for a person', async () => {
+    const { output } = await place.run('cat; read -r line; echo $?; (: </dev/tty) 2>/dev/null; echo $?');
+    expect(output).toBe('1\n1\n');
+  });
+
+  test('signals work as in a terminal', async () => {
+    expect((await place.run('yes | head -1; echo ${PIPESTATUS[0]}')).output).toBe('y\n141\n');
+    expect((await place.run('kill -INT $$; echo ignored')).exitCode).toBe(130);
+    expect(await place.run('echo before; kill 0')).toMatchObject({ exitCode: 143, output: 'before\n' });
+  });
+
+  test('a command may be longer than an argument can be, but holds no NUL', async () => {
+    expect((await place.run(`wc -c <<'END'\n${'é'.repeat(200_000)}\nEND`)).output.trim()).toBe('400001');
+    expect(await place.run('echo a\0b')).toMatchObject({
+      exitCode: 126,
+      output: expect.stringContaining('NUL'),
+    });
+  });
+
+  test('temporary files last for the task, and no other task sees them', async () => {
+    const file = (await place.run('f=$(mktemp); echo kept >"$f"; basename "$f"')).output.trim();
+    expect((await place.run(`cat "$TMPDIR/${file}"`)).output).toBe('kept\n');
+    const tempDir = path.join(place.home, 'other-temp');
+    expect((await place.run(`test -e "$TMPDIR/${file}"`, { tempDir })).exitCode).toBe(1);
+  });
+
+  test('a timeout ends the command and keeps its output', async () => {
+    const sleep = sleeper();
+    const result = await place.run(`echo so far; trap '' TERM; ${sleep.command}`, { timeoutSeconds: 2 });
+    expect(result).toMatchObject({ ended: 'timeout', exitCode: null, output: 'so far\n' });
+    expect(sleep.pids()).toEqual([]);
+  });
+
+  test('background children neither hang the call nor outlive it', async () => {
+    const sleep = sleeper();
+    const running = place.run(`${escaping(sleep)} until rm go 2>/dev/null; do sleep 0.02; done`);
+    await until(() => sleep.pids().length === ESCAPES);
+    fs.writeFileSync(path.join(place.cwd, 'go'), '');
+    expect(await running).toMatchObject({ ended: 'exit', exitCode: 0 });
+    expect(sleep.pids()).toEqual([]);
+  });
+
+  test('an abort ends the command with its children, and no other', async () => {
+    const [sleep, other] = [sleeper(), sleeper()];
+    const [stop, stopOther] = [new AbortController(), new AbortController()];
+    const running = runCommand(place.spec(`${escaping(sleep)} wait`), stop.signal);
+    const runningOther = runCommand(place.spec(other.command), stopOther.signal);
+    await until(() => sleep.pids().length === ESCAPES && other.pids().length === 1);
+    stop.abort();
+    expect(await running).toMatchObject({ ended: 'aborted', exitCode: null });
+    expect([sleep.pids().length, other.pids().length]).toEqual([0, 1]);
+    stopOther.abort();
+    await runningOther;
+  });
+
+  test('a command that is aborted beforehand does not start', async () => {
+    expect(await runCommand(place.spec('touch ran'), AbortSignal.abort())).toMatchObject({
+      ended: 'aborted',
+    });
+    expect(fs.existsSync(path.join(place.cwd, 'ran'))).toBe(false);
+  });
+
+  async function startElsewhere() {
+    const sleep = sleeper();
+    const spec = place.spec(`echo so far ${KEY}; ${escaping(sleep)} wait`, { secrets: [KEY] });
+    const runner = spawn(process.execPath, runnerArgs(spec), { stdio: 'ignore' });
+    await until(() => sleep.pids().length === ESCAPES && excerptFile(spec.outputFile, '').endsWith('\n'));
+    return { sleep, spec, runner };
+  }
+
+  test('children end by themselves when the process that ran the command is killed', async () => {
+    const { sleep, spec, runner } = await startElsewhere();
+    runner.kill('SIGKILL');
+    await until(() => sleep.pids().length === 0);
+    expect(excerptFile(spec.outputFile, '')).toBe('so far [redacted]\n');
+  });
+
+  test('endLeftovers ends a command that nothing else will', async () => {
+    const { sleep, spec, runner } = await startElsewhere();
+    runner.kill('SIGSTOP');
+    try {
+      await endLeftovers(spec.outputFile);
+      expect(sleep.pids()).toEqual([]);
+      expect(fs.existsSync(`${spec.outputFile}.running`)).toBe(false);
+    } finally {
+      runner.kill('SIGKILL');
+      await once(runner, 'exit');
+    }
+  });
+
+  test('100 MB of output keeps its head and tail, in bounded memory and on a bounded disk', () => {
+    const spec = place.spec('echo first; yes 0123456789 | head -c 100000000; echo last', { secrets: [KEY] });
+    const grownMb = Number(execFileSync(process.execPath, runnerArgs(spec)));
+    expect(grownMb).toBeLessThan(90);
+    expect(fs.statSync(spec.outputFile).size).toBeLessThan(17 * 2 ** 20);
+    expect(fs.readFileSync(spec.outputFile, 'utf8').match(/bytes of output were not kept/g)).toHaveLength(1);
+    expect(excerptFile(spec.outputFile, 'out')).toMatch(/^first\n[^]*read_file with path "out"[^]*last\n$/);
+  });
+
+  test('output that is not UTF-8 is kept byte for byte, and can be read', async () => {
+    const { file } = await place.run(String.raw`printf 'caf\xe9 \xff é'`, { secrets: [KEY] });
+    expect(fs.readFileSync(file).toString('latin1')).toBe('caf\xe9 \xff \xc3\xa9');
+    expect(excerptFile(file, '')).toBe('caf\ufffd \ufffd é');
+  });
+
+  test('no secret is in the environment, and our key is not even when the project lists it', async () => {
+    const env = {
+      TILTH_API_KEY: KEY,
+      INNOCENT: `x ${KEY}`,
+      AWS_SECRET_ACCESS_KEY: 'hidden',
+      DATABASE_URL: 'postgres://me:hidden@db.test/app',
+      PIP_INDEX_URL: 'https://me:hidden@index.test/simple',
+      DATABASE_PASSWORD: 'let-in',
+      EDITOR: 'ed',
+    };
+    const allowEnv = ['DATABASE_PASSWORD', 'INNOCENT'];
+    const command = `env; : $DATABASE_URL $INNOCENT $TILTH_API_KEY $EDITOR`;
+    const { output, denials } = await place.run(command, { env, allowEnv, secrets: [KEY] });
+    expect(output).not.toMatch(/hidden|redacted|INNOCENT|TILTH_API_KEY/);
+    expect(output.split('\n')).toEqual(
+      expect.arrayContaining([
+        'DATABASE_PASSWORD=let-in',
+        'EDITOR=ed',
+        'PIP_INDEX_URL=https://index.test/simple',
+      ]),
+    );
+    expect(denials).toEqual([expect.stringMatching(/DATABASE_URL.*`env`/)]);
+  });
+});

@@ -1,0 +1,63 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { diagnose, proveSandbox } from '../../activities/sandbox/prove';
+import { cleanEnv, scratchDir } from '../support/scratch';
+
+function withStandIn(script) {
+  const dir = scratchDir();
+  fs.writeFileSync(path.join(dir, 'bwrap'), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  return cleanEnv({ PATH: `${dir}:${process.env.PATH}` });
+}
+
+const refusal = (cause, remedy) => ({
+  kind: 'refused',
+  message: expect.stringMatching(cause),
+  hint: expect.stringMatching(new RegExp(`${remedy}.*--no-sandbox`)),
+});
+
+test('the real sandbox passes', async () => {
+  await expect(proveSandbox(cleanEnv())).resolves.toBeUndefined();
+});
+
+test('a missing bubblewrap is named', async () => {
+  const env = { PATH: scratchDir(), HOME: scratchDir() };
+  await expect(proveSandbox(env)).rejects.toMatchObject(refusal('not installed', 'install bubblewrap'));
+});
+
+test('one that runs the command but confines nothing is refused', async () => {
+  const env = withStandIn('while [ "$1" != bash ]; do shift; done; exec "$@"');
+  await expect(proveSandbox(env)).rejects.toMatchObject(refusal('does not confine', 'bubblewrap'));
+});
+
+test('one that fails is quoted', async () => {
+  const env = withStandIn('echo "bwrap: Unknown option --as-pid-1" >&2; exit 1');
+  await expect(proveSandbox(env)).rejects.toMatchObject({
+    ...refusal('bubblewrap failed', 'bubblewrap'),
+    details: ['bwrap: Unknown option --as-pid-1'],
+  });
+});
+
+test.each([
+  [
+    'bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted',
+    { appArmorRestricts: true },
+    'AppArmor',
+    'apparmor-profiles',
+  ],
+  [
+    'bwrap: setting up uid map: Permission denied',
+    { appArmorRestricts: true },
+    'AppArmor',
+    'apparmor-profiles',
+  ],
+  [
+    'bwrap: No permissions to create new namespace',
+    { inContainer: true, appArmorRestricts: true },
+    'container',
+    'security-opt',
+  ],
+  ['bwrap: Creating new namespace failed: nesting depth exceeded (ENOSPC)', {}, 'user namespaces', 'sysctl'],
+  ['bwrap: execvp perl: No such file or directory', {}, 'perl', 'perl package'],
+])('%s on %j', (complaint, machine, cause, remedy) => {
+  expect(diagnose(complaint, machine)).toMatchObject(refusal(cause, remedy));
+});
