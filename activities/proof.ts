@@ -4,6 +4,7 @@ import type { Cause, Proof } from '../store/record/events';
 import { isParallel, type SessionState, tasksInOrder, WORKSPACE } from '../store/record/state';
 import { headRef } from '../store/source';
 import type { SessionStep } from './steps/step';
+import { branchTip } from './workspace/branch';
 import { allReusable, runChecks } from './workspace/checks';
 import { setUp } from './workspace/setup';
 import { openWorktree } from './workspace/worktrees';
@@ -26,7 +27,7 @@ export async function prove(step: SessionStep, key: string): Promise<Proving> {
   const { state } = session;
   const repo = await session.repo();
   const worktree = await openWorktree(session, WORKSPACE);
-  const commit = await repo.git(['rev-parse', headRef(state.branch)]);
+  const commit = await branchTip(session);
   const tree = await repo.treeOf(commit);
   const checks = proofChecks(state, session.plan);
 

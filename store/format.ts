@@ -20,3 +20,24 @@ export function listed(names: string[], most = 8): string {
 }
 
 export const shortSha = (commit: string): string => commit.slice(0, 7);
+
+/** The text if it is short enough, else its start and end around a count of what was left out. */
+export function clipped(text: string, most: number): string {
+  if (text.length <= most) return text;
+  const half = Math.floor(most / 2);
+  const clip = `${text.slice(0, half)}\n[${text.length - 2 * half} characters cut]\n${text.slice(text.length - half)}`;
+  return Buffer.from(clip).toString();
+}
+
+/** One line of at most `most` characters. */
+export function oneLine(text: string, most: number): string {
+  const characters = [...text.slice(0, most * 20).replace(/\s+/g, ' ').trim()];
+  return characters.length > most ? `${characters.slice(0, most - 1).join('')}…` : characters.join('');
+}
+
+/** Markdown that shows the text as it is, whatever fences it holds. */
+export function fenced(text: string, language = ''): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}${language}\n${text.replace(/\n$/, '')}\n${fence}`;
+}

@@ -39,6 +39,6 @@ export function rereadPlan(state: SessionState, contextFiles = state.plan?.conte
 }
 
 /** The event that records `plan`, unless the record has it already. */
-export function planEvent(state: SessionState, plan: Plan): NewEvent | null {
-  return isDeepStrictEqual(plan, state.plan) ? null : { type: 'plan_read', payload: plan };
+export function planEvent(state: SessionState, plan: Plan, step?: string): NewEvent | null {
+  return isDeepStrictEqual(plan, state.plan) ? null : { type: 'plan_read', payload: { ...plan, step } };
 }

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { isDiskFull, messageOf, TilthError } from '../../store/errors';
 import type { Project } from '../../store/feature/model';
 import type { Repo } from '../../store/git/repo';
+import { keysOf } from '../../store/keys';
 import { type Launch, readLaunch } from '../../store/launch';
 import { requestStop } from '../../store/record/controls';
 import type { Cause, Plan } from '../../store/record/events';
@@ -16,6 +17,12 @@ import { WallClock } from './wall-clock';
 /** Room held back so that, on a full disk, a reply in hand and the stop can still be recorded. */
 const RESERVE = { file: 'reserve', bytes: 512 * 1024 };
 
+interface Shell {
+  run: number;
+  launch: Launch;
+  repo?: Promise<Repo>;
+}
+
 /** A session as the worker holds it: its record, its steps in flight, and the shell it works for. */
 export class LiveSession {
   readonly id: string;
@@ -29,7 +36,7 @@ export class LiveSession {
   readonly checking = new Set<string>();
   /** Aborted when the worker begins to shut down: what is in flight may finish, and nothing new starts. */
   readonly draining: AbortSignal;
-  private shell: { run: number; launch: Launch; repo?: Promise<Repo> } | null = null;
+  private shell: Shell | null = null;
 
   constructor(
     readonly record: SessionRecord,
@@ -73,11 +80,8 @@ export class LiveSession {
     return this.plan.project;
   }
 
-  /** The API keys, which must reach neither a command nor the record. */
   get secrets(): string[] {
-    const { settings, env } = this.launch;
-    const keys = [settings?.worker.apiKey, settings?.evaluator.apiKey, env.TILTH_API_KEY, env.TILTH_EVALUATOR_API_KEY];
-    return [...new Set(keys.filter((key): key is string => !!key))];
+    return keysOf(this.launch);
   }
 
   async repo(): Promise<Repo> {
@@ -90,8 +94,9 @@ export class LiveSession {
   }
 
   /** Works for another shell than the session's own, as `done` and `accept` do, until the next resume. */
-  useLaunch(launch: Launch): void {
-    this.shell = { run: this.state.run, launch };
+  useLaunch(launch: Launch): Shell {
+    this.record.keys = keysOf(launch);
+    return (this.shell = { run: this.state.run, launch });
   }
 
   append(...events: MaybeEvent[]): void {
@@ -132,11 +137,11 @@ export class LiveSession {
     }
   }
 
-  private currentShell(): NonNullable<LiveSession['shell']> {
+  private currentShell(): Shell {
     if (this.shell?.run === this.state.run) return this.shell;
     const launch = readLaunch(this.deps.home, this.id);
     if (!launch) throw this.missingLaunch();
-    return (this.shell = { run: this.state.run, launch });
+    return this.useLaunch(launch);
   }
 
   private missingLaunch(): TilthError {

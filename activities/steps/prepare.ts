@@ -1,9 +1,9 @@
 import { listed } from '../../store/format';
 import { WORKSPACE } from '../../store/record/state';
+import { branchTip } from '../workspace/branch';
 import { runChecks } from '../workspace/checks';
 import { setUp } from '../workspace/setup';
 import { copyFromCheckout, openWorktree } from '../workspace/worktrees';
-import { headRef } from '../../store/source';
 import type { SessionStep } from './step';
 
 /** A check that fails before any change would fail every submission, at the price of a model's work. */
@@ -12,7 +12,7 @@ async function checkBaseline(step: SessionStep): Promise<void> {
   const { state, project } = session;
   const key = `baseline/${state.run}`;
   const worktree = await openWorktree(session, WORKSPACE);
-  const base = await (await session.repo()).git(['rev-parse', headRef(state.branch)]);
+  const base = await branchTip(session);
   const { tree } = await worktree.snapshot(base);
   const results = await runChecks(step, { worktree: WORKSPACE, base, tree, checks: project.checks, key, task: null });
   if (!results) return;

@@ -1,7 +1,7 @@
 // What makes every step idempotent: it runs only if the record still stands where its key says.
 import { digest } from '../../store/digest';
 import type { Worktree } from '../../store/git/worktree';
-import type { Cause, NewEvent } from '../../store/record/events';
+import type { Cause, NewEvent, Role } from '../../store/record/events';
 import { taskFacts } from '../../store/record/facts';
 import { nextStep } from '../../store/record/position';
 import type { Attempt, TaskState, Work } from '../../store/record/state';
@@ -86,4 +86,13 @@ export function about(
 ): { task_id: string; trace_id: string; span_id: string; iter: number } {
   const trace = digest(`${session.id}/${task.id}/${attempt}`);
   return { task_id: task.id, trace_id: trace, span_id: digest(`${trace}/${iter}`, 16), iter };
+}
+
+export function promptEvent(
+  where: ReturnType<typeof about> & { step: string },
+  role: Role,
+  system: string,
+  content: string,
+): NewEvent {
+  return { type: 'prompt_assembled', payload: { ...where, role, system, content, chars: content.length, truncated: false } };
 }

@@ -1,13 +1,11 @@
-import fs from 'node:fs';
 import { counted } from '../../store/format';
-import { Worktree } from '../../store/git/worktree';
 import { type Cause, FailureReason } from '../../store/record/events';
 import { isSettled, type SessionState, type TaskState } from '../../store/record/state';
 import type { LiveSession } from '../live/live-session';
 import { settleLostRequests } from '../model/budget';
 import { endStrayCommands } from '../workspace/commands';
 import { saveWork } from '../workspace/snapshots';
-import { openWorktree } from '../workspace/worktrees';
+import { clearAway, openWorktree } from '../workspace/worktrees';
 import { forgetLaunch } from './notify';
 
 function failureCause({ id, terms }: SessionState, task: TaskState): Cause {
@@ -28,14 +26,6 @@ export function stopCause(state: SessionState, revision: number, taskId?: string
   const task = state.tasks.get(taskId ?? '');
   if (!task || state.revision !== revision) return null;
   return task.held ?? failureCause(state, task);
-}
-
-/** Frees what a finished task no longer needs. */
-export async function clearAway(session: LiveSession, task: TaskState): Promise<void> {
-  const { paths } = session;
-  for (const dir of [paths.worktree(task.id), paths.temp(task.id)].filter((each) => fs.existsSync(each))) {
-    await Worktree.remove(await session.repo(), dir);
-  }
 }
 
 /** Leaves every worktree as its task left it, and saved, so that the user can look at it or lose it. */

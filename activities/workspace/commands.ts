@@ -4,6 +4,7 @@ import path from 'node:path';
 import { digest } from '../../store/digest';
 import { duration } from '../../store/format';
 import type { LiveSession } from '../live/live-session';
+import { excerptFile } from '../shell/excerpt';
 import { type CommandOutcome, type Confinement, endLeftovers } from '../shell/run-command';
 import type { SessionStep } from '../steps/step';
 
@@ -70,7 +71,7 @@ export function endStrayCommands(session: LiveSession): Promise<unknown> {
     const calls = [...tasks.values()].map(({ attempt }) => attempt?.openCall?.step).map((step) => step && outputName(step));
     const ours = [...worktrees.values()].flatMap(({ setupOpen, pinned }) => [setupOpen?.output, pinned?.output]);
     const open = [...calls, ...ours].filter((name): name is string => !!name);
-    return Promise.all(open.map(async (name) => endLeftovers(session.paths.output(name), session.secrets)));
+    return Promise.all(open.map((name) => endLeftovers(session.paths.output(name))));
   };
   const done = swept.get(session) ?? sweep();
   swept.set(session, done);
@@ -78,4 +79,9 @@ export function endStrayCommands(session: LiveSession): Promise<unknown> {
     swept.delete(session);
     throw error;
   });
+}
+
+/** A kept output as a model is shown it: whole, or its head and tail with the way to read the rest. */
+export function outputExcerpt({ paths }: LiveSession, name: string, maxBytes?: number): string {
+  return excerptFile(paths.output(name), `output:${name}`, maxBytes);
 }

@@ -1,15 +1,21 @@
 // A worktree's files as git trees: saving them, and putting them back.
+import { isDiskFull } from '../../store/errors';
 import { displacedRef, snapshotRef } from '../../store/git/refs';
 import type { Worktree } from '../../store/git/worktree';
 import type { SessionEvent } from '../../store/record/events';
-import { type TaskState, type Work, WORKSPACE } from '../../store/record/state';
+import { type TaskState, WORKSPACE } from '../../store/record/state';
 import type { LiveSession } from '../live/live-session';
+import type { AttemptStep } from '../steps/step';
 
 /** A file tool's call is in the record and can be made again, so a snapshot after each would be wasted. */
 const MAX_EDITS_BETWEEN_SNAPSHOTS = 100;
 
-export function snapshotDue(work: Work): boolean {
-  return work.unsaved || work.editsSince.length >= MAX_EDITS_BETWEEN_SNAPSHOTS;
+/** Keeps the record able to rebuild the worktree. Files that git cannot take stop nothing until they are submitted. */
+export async function saveIfDue({ session, task, work, worktree, base }: AttemptStep): Promise<void> {
+  if (!work.unsaved && work.editsSince.length < MAX_EDITS_BETWEEN_SNAPSHOTS) return;
+  await saveWork(session, task, worktree, base).catch((error: unknown) => {
+    if (isDiskFull(error)) throw error;
+  });
 }
 
 /** Saves the task's files as a tree that git will keep. */

@@ -2,12 +2,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { TilthError } from '../../store/errors';
+import { wipRef } from '../../store/git/refs';
 import type { Repo } from '../../store/git/repo';
 import { Worktree } from '../../store/git/worktree';
-import { WORKSPACE } from '../../store/record/state';
-import { headRef } from '../../store/source';
+import { type TaskState, WORKSPACE } from '../../store/record/state';
 import type { LiveSession } from '../live/live-session';
 import { redoEdit } from '../tools/file-tools';
+import { branchTip } from './branch';
 import { endStrayCommands } from './commands';
 import { putBack } from './snapshots';
 
@@ -61,8 +62,7 @@ async function build(session: LiveSession, repo: Repo, name: string): Promise<Wo
   const dir = session.paths.worktree(name);
   const work = [...state.tasks.values()].find((task) => task.work?.worktree === name)?.work;
   const branch = name === WORKSPACE ? state.branch : null;
-  const commit = branch ? ((await repo.resolve(headRef(branch))) ?? state.tip) : work?.base;
-  if (!commit) throw new TilthError(`The branch ${state.branch} is gone, and the record names no commit to make it at.`);
+  const commit = (name !== WORKSPACE && work?.base) || (await branchTip(session));
 
   const halfMade = state.worktrees.get(name)?.ready === false;
   if (fs.existsSync(dir) && !halfMade) moveAside(session, dir);
@@ -70,7 +70,7 @@ async function build(session: LiveSession, repo: Repo, name: string): Promise<Wo
   const worktree = await Worktree.create(repo, dir, { commit, branch });
   if (work?.snapshot) await worktree.restore(commit, work.snapshot);
   await copyFromCheckout(session, name);
-  for (const call of work?.editsSince ?? []) await redoEdit(session, worktree, call);
+  for (const call of work?.editsSince ?? []) await redoEdit(session, name, worktree, call);
   session.append({ type: 'worktree_ready', payload: { worktree: name } });
   return worktree;
 }
@@ -88,4 +88,15 @@ export function openWorktree(session: LiveSession, name: string): Promise<Worktr
     if (known?.pinned && !session.checking.has(name)) await putBack(session, found, known.pinned);
     return found;
   });
+}
+
+/** Frees what a finished task no longer needs. What cannot be freed now is tried again at the next stop. */
+export async function clearAway(session: LiveSession, { id }: TaskState): Promise<void> {
+  const { paths } = session;
+  const repo = await session.repo();
+  const own = fs.existsSync(paths.worktree(id));
+  await Promise.allSettled([
+    own && repo.deleteRefs(wipRef(session.id, id)).then(() => Worktree.remove(repo, paths.worktree(id))),
+    fs.existsSync(paths.temp(id)) && Worktree.remove(null, paths.temp(id)),
+  ]);
 }

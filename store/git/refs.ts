@@ -14,6 +14,11 @@ export function skippedRef(id: string, task: string): string {
   return `refs/tilth/skipped/${id}/${task}`;
 }
 
+/** A chain of the files that were put back after a check, or to make way for a landing. */
+export function displacedRef(id: string): string {
+  return `refs/tilth/displaced/${id}`;
+}
+
 export function isOurRef(ref: string): boolean {
   return /^refs\/(tilth|heads\/session)\//.test(ref) && !ref.includes('..');
 }

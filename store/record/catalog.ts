@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { messageOf, TilthError } from '../errors';
 import { makePrivateDir, readJson, writeText } from '../files';
 import type { Home } from '../home';
+import { masked } from '../keys';
 import type { NewEvent } from './events';
 import { Overview, overviewOf } from './overview';
 import { SessionPaths } from './paths';
@@ -27,10 +28,10 @@ export function sessionDir(home: Home, id: string): string {
   return path.join(home.sessionsDir, id);
 }
 
-export function createRecord(dir: string, events: NewEvent[]): SessionRecord {
+export function createRecord(dir: string, events: NewEvent[], keys: string[] = []): SessionRecord {
   const ts = new Date().toISOString();
   makePrivateDir(dir);
-  writeText(new SessionPaths(dir).events, events.map((event) => `${serialise(event, ts)}\n`).join(''));
+  writeText(new SessionPaths(dir).events, events.map((event) => `${masked(serialise(event, ts), keys)}\n`).join(''));
   const record = new SessionRecord(dir);
   record.project();
   return record;

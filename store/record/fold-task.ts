@@ -24,9 +24,10 @@ export const taskEffects: Effects = {
     for (const id of [...retried, ...restarted]) {
       Object.assign(taskIn(state, id), { status: 'pending', attempt: null, failure: null, iteration: 0 });
     }
-    for (const { attempt } of state.tasks.values()) {
-      // The user may have changed the model or its window.
-      if (attempt) Object.assign(attempt, { prompts: [], overflows: 0 });
+    for (const task of state.tasks.values()) {
+      // The user may have changed the provider, the model or its window.
+      task.retry = null;
+      if (task.attempt) Object.assign(task.attempt, { prompts: [], overflows: 0, compactionDue: false });
     }
   },
   caps_changed(state) {

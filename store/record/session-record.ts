@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf, TilthError } from '../errors';
+import { masked } from '../keys';
 import { whileLocked } from '../lock';
 import { FORMAT, type NewEvent, parseEvent, type SessionEvent } from './events';
 import { fold } from './fold';
@@ -25,6 +26,8 @@ export class SessionRecord {
   readonly id: string;
   readonly paths: SessionPaths;
   readonly state: SessionState;
+  /** Masked in whatever is appended. */
+  keys: string[] = [];
   private offset = 0;
   private lines = 0;
   private readonly written = new Set<string>();
@@ -84,7 +87,7 @@ export class SessionRecord {
       );
       if (events.length === 0) return;
       if (this.upgrade) events.unshift(this.upgrade);
-      const lines = events.map((event) => serialise(event, new Date().toISOString()));
+      const lines = events.map((event) => masked(serialise(event, new Date().toISOString()), this.keys));
       // A line that cannot be read back would damage the record for good.
       lines.forEach(parseEvent);
       appendAt(fd, this.offset, `${lines.join('\n')}\n`);

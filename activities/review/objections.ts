@@ -1,0 +1,32 @@
+// What cannot or must not be committed, whatever a check or a verdict would say.
+import path from 'node:path';
+import { globMatcher } from '../../store/feature/globs';
+import { isInside } from '../../store/files';
+import { listed } from '../../store/format';
+import type { Snapshot } from '../../store/git/snapshot';
+import type { AttemptStep } from '../steps/step';
+
+const MOST_NAMED = 20;
+const UNDO = 'Undo these changes (`git show HEAD:path > path`, or delete a new file)';
+
+/** One line for each rule that the files break, saying what to do about it. */
+export async function objectionsTo(step: AttemptStep, { tree, nestedRepos }: Snapshot): Promise<string[]> {
+  const { session, task, attempt, worktree, base } = step;
+  const { protect, copy } = session.project;
+  const { scope } = task.spec ?? attempt.task;
+  const repo = await session.repo();
+  const [changed, submodules] = await Promise.all([repo.changedPaths(base, tree), worktree.editedSubmodules(base)]);
+  const under = (names: string[]): string[] =>
+    changed.filter((file) => names.some((name) => isInside(path.join('/', name), path.join('/', file))));
+  const inScope = globMatcher(scope ?? ['**']);
+
+  const rules: [string, string[]][] = [
+    [`Nothing under .tilth/ may change. ${UNDO}`, under(['.tilth'])],
+    [`The project protects these files. ${UNDO}`, changed.filter(globMatcher(protect))],
+    [`These are outside the task's scope (${scope?.join(', ')}). ${UNDO}`, changed.filter((file) => !inScope(file))],
+    ["These were copied from the user's checkout, and must stay ignored by git", under(copy)],
+    ['An edit inside a submodule cannot be committed. Undo your edits in', submodules],
+    ['A nested git repository cannot be committed. Remove its .git, or all of it', nestedRepos],
+  ];
+  return rules.filter(([, files]) => files.length > 0).map(([rule, files]) => `- ${rule}: ${listed(files, MOST_NAMED)}`);
+}

@@ -1,0 +1,58 @@
+import { TilthError } from '../../store/errors';
+import { planEvent, rereadPlan } from '../../store/plan';
+import { isParallel, type SessionState, WORKSPACE } from '../../store/record/state';
+import { openingPrompt } from '../prompts/opening';
+import { render } from '../prompts/render';
+import { baseOf } from '../workspace/branch';
+import { saveWork } from '../workspace/snapshots';
+import { openWorktree } from '../workspace/worktrees';
+import { about, promptEvent, type TaskStep } from './step';
+
+/** A feature that the user is half-way through editing must not stop a run that they have left. */
+function readPlanAgain({ session }: TaskStep, step: string): void {
+  try {
+    const changed = planEvent(session.state, rereadPlan(session.state, session.settings.contextFiles), step);
+    session.append(changed);
+  } catch (error) {
+    if (!(error instanceof TilthError)) throw error;
+    const text = ['The feature cannot be read now, so its last reading holds.', error.message, ...error.details].join('\n');
+    session.append({ type: 'notice', payload: { step, text } });
+  }
+}
+
+function needsOwnWorktree(state: SessionState): boolean {
+  return isParallel(state) || [...state.tasks.values()].some(({ work }) => work && work.worktree !== WORKSPACE);
+}
+
+/** Opens a fresh conversation, on whatever work an earlier one left. */
+export async function beginTask(step: TaskStep): Promise<void> {
+  const { session, task } = step;
+  const { state } = session;
+  const { revision } = state;
+  const attempt = task.attempts + 1;
+  const key = `${task.id}/${attempt}`;
+  readPlanAgain(step, `${key}/${state.run}`);
+  // The workflow has to schedule afresh.
+  if (state.revision !== revision) return;
+  const { spec } = task;
+  if (!spec) return session.append({ type: 'skip_requested', payload: { task_id: task.id } });
+
+  const name = task.work?.worktree ?? (needsOwnWorktree(state) ? task.id : WORKSPACE);
+  const base = await baseOf(session, task);
+  if (task.work && name === WORKSPACE) {
+    // Unwinds the placeholder. Its files stay, to be reviewed with what is added to them.
+    const worktree = await openWorktree(session, name);
+    await saveWork(session, task, worktree, base);
+    await worktree.setHead(base, state.branch);
+  }
+
+  const content = openingPrompt(step, spec);
+  const common = { step: key, ...about(step, 0, attempt) };
+  const loaded = session.plan.context.map((file) => file.name);
+  const channels = { agents_md: { present: loaded.length > 0, loaded } };
+  session.append(
+    { type: 'context_reset', payload: { ...common, begun: { attempt, task: spec, base, worktree: name } } },
+    { type: 'memory_load', payload: { ...common, trigger: 'task_start', channels, user_prompt_chars: content.length } },
+    promptEvent(common, 'worker', render('worker-system'), content),
+  );
+}

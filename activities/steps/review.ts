@@ -1,0 +1,39 @@
+import { diffTrees } from '../../store/git/diff';
+import { stepOf } from '../../store/record/position';
+import { providerFailure } from '../model/call';
+import { MAX_OVERFLOWS } from '../model/size';
+import { render } from '../prompts/render';
+import { judge } from '../review/judge';
+import { diffSummary } from '../review/parts';
+import { answered, atCall } from '../tools/tool';
+import { about, type AttemptStep, held } from './step';
+
+const FILES_IN_LEDGER = 20;
+
+/** Has the evaluator judge the claim. An acceptance goes on to land, and a rejection back to the worker. */
+export async function review(step: AttemptStep): Promise<void> {
+  const { session, task, attempt, base } = step;
+  const { claim } = attempt;
+  if (!claim) return;
+  if (attempt.overflows > MAX_OVERFLOWS) {
+    const why = 'Its window is too small for the task, its context and the case. Use a model with a larger window.';
+    return session.append(held(task, providerFailure('evaluator', session.settings.evaluator, why)));
+  }
+
+  const key = stepOf(task, 'review');
+  const files = await diffTrees(await session.repo(), base, claim.tree);
+  const verdict = task.ledger.find((entry) => entry.step === key)?.verdict ?? (await judge(step, claim, files));
+  if (!verdict) return;
+
+  const { concern, evidence, rejection_category: category = null, next_step: nextStep } = verdict;
+  const rejected = verdict.verdict === 'reject';
+  const common = { step: key, ...about(step) };
+  session.append(
+    {
+      type: 'evaluator_verdict',
+      payload: { ...common, schema_version: 1, ...verdict, diff_summary: diffSummary(files, FILES_IN_LEDGER) },
+    },
+    { type: 'ledger_appended', payload: { ...common, verdict_summary: rejected ? `reject:${category}` : 'accept' } },
+    rejected && answered(atCall(step), render('rejection', { category, concern, evidence, nextStep }), { failed: true }),
+  );
+}

@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { oneLine } from '../../store/format';
+import { TOOLS } from '../tools/catalogue';
+import { atCall, type CallStep, ofCall, refuse } from '../tools/tool';
+import { saveIfDue } from '../workspace/snapshots';
+import type { AttemptStep } from './step';
+
+async function perform(step: CallStep): Promise<void> {
+  const { name, args, problem } = step.call;
+  const tool = TOOLS.find((each) => each.name === name);
+  if (!tool) {
+    return refuse(step, `There is no tool "${oneLine(name, 80)}". The tools are ${TOOLS.map((each) => each.name).join(', ')}.`);
+  }
+  const parsed = tool.schema.safeParse(args);
+  if (parsed.success && !problem) return tool.perform(parsed.data, step);
+
+  const error = problem ?? `The arguments of ${name} are not valid, so nothing was done.\n${parsed.error && z.prettifyError(parsed.error)}`;
+  if (name === 'submit_case') step.session.append({ type: 'case_parse_error', payload: { ...ofCall(step), error } });
+  refuse(step, error);
+}
+
+/** Runs the next call of the worker's last reply. Its mistakes go back to it as results. */
+export async function runTool(step: AttemptStep): Promise<void> {
+  await perform(atCall(step));
+  // A stop saves the work itself, once everything has been cut.
+  if (!step.signal.aborted) await saveIfDue(step);
+}
