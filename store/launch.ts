@@ -30,6 +30,11 @@ export function readLaunch(home: Home, workflowId: string): Launch | null {
   return readJson(launchFile(home, workflowId), Launch);
 }
 
+/** When it was saved, or 0 if there is none. */
+export function launchedAt(home: Home, workflowId: string): number {
+  return fs.statSync(launchFile(home, workflowId), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+}
+
 export function removeLaunch(home: Home, workflowId: string): void {
   fs.rmSync(launchFile(home, workflowId), { force: true });
 }

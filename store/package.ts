@@ -18,6 +18,9 @@ export const Build = z.object({
 });
 export type Build = z.infer<typeof Build>;
 
+let build: Build | undefined;
+
+/** Read once: after an upgrade, the file describes other code than this process runs. */
 export function thisBuild(): Build {
-  return Build.parse(readJson(packageFile('dist/build.json'), Build));
+  return (build ??= Build.parse(readJson(packageFile('dist/build.json'), Build)));
 }

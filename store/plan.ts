@@ -18,8 +18,8 @@ function readContext(source: string, names: string[]): Plan['context'] {
   return files.filter(({ text }, at) => text && files.findIndex((file) => file.text === text) === at);
 }
 
-export function readPlan(source: string, featureDir: string, contextFiles: string[]): Plan {
-  return { feature: readFeature(featureDir), project: readProject(source), context: readContext(source, contextFiles) };
+export function readPlan(source: string, featureDir: string, contextFiles: string[], feature = readFeature(featureDir)): Plan {
+  return { feature, project: readProject(source), context: readContext(source, contextFiles) };
 }
 
 /**

@@ -30,7 +30,8 @@ export interface ResumePlan {
 
 const wording = ({ title, description, criteria }: Task): string => JSON.stringify([title, description, criteria]);
 
-export function planResume(state: SessionState, contextFiles?: string[]): ResumePlan {
+/** `unstopped` is the reason to give for a task that nothing in the record has stopped. */
+export function planResume(state: SessionState, contextFiles?: string[], unstopped = 'crashed'): ResumePlan {
   const plan = rereadPlan(state, contextFiles);
   const specs = new Map([...plan.feature.tasks, ...state.added].map((task) => [task.id, task]));
   const changed = ({ id, given }: TaskState): boolean => {
@@ -59,14 +60,9 @@ export function planResume(state: SessionState, contextFiles?: string[]): Resume
       name: task.id,
       task: task.title,
       phase: phaseOf(state, task) ?? 'work',
-      reason: task.failure ?? task.held?.reason ?? state.stop?.reason ?? 'crashed',
+      reason: task.failure ?? task.held?.reason ?? state.stop?.reason ?? unstopped,
     })),
   };
-}
-
-/** False for a finished session with no new task. */
-export function hasWork(state: SessionState, { pending }: ResumePlan): boolean {
-  return state.stop?.reason !== 'all_done' || pending.length > 0;
 }
 
 export function describeResume(resume: ResumePlan): string[] {

@@ -41,6 +41,10 @@ export class Sessions {
     return [...this.live.values()];
   }
 
+  get busy(): boolean {
+    return this.all.some((session) => session.registry.idleMs === 0 || (shouldRun(session.state) && !session.gone));
+  }
+
   /** Lets the steps in flight finish for up to `graceMs`, and cuts the rest. */
   async drain(graceMs: number): Promise<void> {
     this.draining.abort();

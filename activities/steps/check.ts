@@ -3,7 +3,7 @@ import { checksFor } from '../../store/proof';
 import type { CheckResult } from '../../store/record/events';
 import { stepOf } from '../../store/record/position';
 import { render } from '../prompts/render';
-import { atCall, refuse } from '../tools/tool';
+import { atCall, refuse, sentBack } from '../tools/tool';
 import { runChecks } from '../workspace/checks';
 import { outputExcerpt } from '../workspace/commands';
 import { about, type AttemptStep } from './step';
@@ -30,7 +30,7 @@ export async function passChecks(step: AttemptStep, tree: string, merged: boolea
 
   const shown = Math.floor(SHOWN_BYTES / failed.length);
   const failures = failed.map((result) => ({ ...result, output: fenced(outputExcerpt(session, result.output, shown)) }));
-  refuse(atCall(step), render('checks-failed', { merged, failures }));
+  session.append(sentBack(step, render('checks-failed', { merged, failures })));
   return null;
 }
 

@@ -5,7 +5,7 @@ import { type Claim, WORKSPACE } from '../../store/record/state';
 import { headRef } from '../../store/source';
 import type { LiveSession } from '../live/live-session';
 import { render } from '../prompts/render';
-import { answered, atCall } from '../tools/tool';
+import { sentBack } from '../tools/tool';
 import { branchTip } from '../workspace/branch';
 import { putBack } from '../workspace/snapshots';
 import { clearAway, openWorktree } from '../workspace/worktrees';
@@ -46,7 +46,7 @@ async function rebase(step: AttemptStep, claim: Claim, tip: string): Promise<boo
   session.append(
     { type: 'worktree_pinned', payload: { worktree: work.worktree, base: tip, tree } },
     { type: 'task_rebased', payload: { ...about(step), base: tip, tree, conflicts } },
-    conflicts.length > 0 && answered(atCall(step), render('conflict', { files: conflicts }), { failed: true }),
+    conflicts.length > 0 && sentBack(step, render('conflict', { files: conflicts })),
   );
   await openWorktree(session, work.worktree);
   return conflicts.length === 0;

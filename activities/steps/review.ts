@@ -5,7 +5,7 @@ import { MAX_OVERFLOWS } from '../model/size';
 import { render } from '../prompts/render';
 import { judge } from '../review/judge';
 import { diffSummary } from '../review/parts';
-import { answered, atCall } from '../tools/tool';
+import { sentBack } from '../tools/tool';
 import { about, type AttemptStep, held } from './step';
 
 const FILES_IN_LEDGER = 20;
@@ -34,6 +34,6 @@ export async function review(step: AttemptStep): Promise<void> {
       payload: { ...common, schema_version: 1, ...verdict, diff_summary: diffSummary(files, FILES_IN_LEDGER) },
     },
     { type: 'ledger_appended', payload: { ...common, verdict_summary: rejected ? `reject:${category}` : 'accept' } },
-    rejected && answered(atCall(step), render('rejection', { category, concern, evidence, nextStep }), { failed: true }),
+    rejected && sentBack(step, render('rejection', { category, concern, evidence, nextStep })),
   );
 }

@@ -57,13 +57,23 @@ function repeatWarning({ attempt, call }: CallStep): string {
     : `\n\n[You have repeated this same call ${times} times, and it has failed each time. Find the cause or try another way. If there is none, call report_blocked.]`;
 }
 
-export function answered(step: CallStep, text: string, { failed = false } = {}): NewEvent {
-  const result = failed ? text + repeatWarning(step) : text;
+interface Standing {
+  failed?: boolean;
+  judged?: boolean;
+}
+
+export function answered(step: CallStep, text: string, { failed = false, judged }: Standing = {}): NewEvent {
+  const result = failed && !judged ? text + repeatWarning(step) : text;
   const preview = { result_preview: result.slice(0, PREVIEW_CHARACTERS), result_chars: result.length };
-  return { type: 'tool_result', payload: { ...ofCall(step), ...preview, result, failed } };
+  return { type: 'tool_result', payload: { ...ofCall(step), ...preview, result, failed, judged } };
 }
 
 /** Sends the call back to the worker, with words on what to do about it. */
 export function refuse(step: CallStep, text: string): void {
   step.session.append(called(step), answered(step, text, { failed: true }));
+}
+
+/** Ends the open claim, and gives the worker the reason as the result of its `submit_case`. */
+export function sentBack(step: AttemptStep, reason: string): NewEvent {
+  return answered(atCall(step), reason, { failed: true, judged: true });
 }

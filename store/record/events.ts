@@ -198,6 +198,8 @@ export const PAYLOADS = {
   worktree_ready: event(ofWorktree),
   setup_started: event({ ...ofWorktree, index: z.number(), command: z.string(), output: z.string() }),
   setup_finished: event({ ...ofWorktree, index: z.number(), command: z.string(), passed: z.boolean() }),
+  /** The user's word on a step that was cut or failed: it counts as done, or is to run again. */
+  setup_settled: event({ ...ofWorktree, index: z.number(), command: z.string(), passed: z.boolean() }),
   /** A command of ours or a check is about to change the files, which are then to be put to `tree`. */
   worktree_pinned: event({ ...ofWorktree, base: z.string(), tree: z.string(), output: z.string().optional() }),
   worktree_released: event(ofWorktree),
@@ -250,6 +252,8 @@ export const PAYLOADS = {
     result_preview: z.string().default(''),
     result: z.string().optional(),
     failed: z.boolean().default(false),
+    /** The result is that of a check, a review or a merge, which has an event of its own. */
+    judged: z.boolean().optional(),
   }),
   snapshot: event({ ...ofTask, tree: z.string() }),
   case_submitted: event({ ...ofIteration, case: Case, tree: z.string() }),

@@ -12,10 +12,17 @@ const TilthLimits = z.object({
   max_evaluator_calls_per_task: z.number(),
 });
 
+const newWorktree = (ready: boolean): WorktreeState => ({ ready, setupDone: [], setupOpen: null, setupFailed: null, pinned: null });
+
 function worktreeIn(state: SessionState, name: string): WorktreeState {
-  const worktree = state.worktrees.get(name) ?? { ready: true, setupDone: [], setupOpen: null, pinned: null };
+  const worktree = state.worktrees.get(name) ?? newWorktree(true);
   state.worktrees.set(name, worktree);
   return worktree;
+}
+
+function endSetupStep(state: SessionState, step: SessionEvent<'setup_finished'>['payload'], failed: string | null): void {
+  const setup = Object.assign(worktreeIn(state, step.worktree), { setupOpen: null, setupFailed: failed });
+  setup.setupDone[step.index] = step.passed ? step.command : undefined;
 }
 
 function adopt(state: SessionState, spec: Task): void {
@@ -120,7 +127,7 @@ export const sessionEffects: Effects = {
     state.revision++;
   },
   worktree_creating(state, { worktree }) {
-    state.worktrees.set(worktree, { ready: false, setupDone: [], setupOpen: null, pinned: null });
+    state.worktrees.set(worktree, newWorktree(false));
   },
   worktree_ready(state, { worktree }) {
     Object.assign(worktreeIn(state, worktree), { ready: true, setupDone: [] });
@@ -128,10 +135,12 @@ export const sessionEffects: Effects = {
   setup_started(state, payload) {
     worktreeIn(state, payload.worktree).setupOpen = payload;
   },
-  setup_finished(state, { worktree, index, command, passed }) {
-    const setup = worktreeIn(state, worktree);
-    setup.setupOpen = null;
-    setup.setupDone[index] = passed ? command : undefined;
+  setup_finished(state, payload) {
+    endSetupStep(state, payload, payload.passed ? null : payload.command);
+  },
+  setup_settled(state, payload) {
+    endSetupStep(state, payload, null);
+    if (state.stop?.reason === 'setup') state.stop.next = undefined;
   },
   worktree_pinned(state, payload) {
     worktreeIn(state, payload.worktree).pinned = payload;

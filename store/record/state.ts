@@ -120,6 +120,8 @@ export interface WorktreeState {
   setupDone: (string | undefined)[];
   /** A setup step that began and never ended. */
   setupOpen: SessionEvent<'setup_started'>['payload'] | null;
+  /** The command that failed last time. */
+  setupFailed: string | null;
   pinned: SessionEvent<'worktree_pinned'>['payload'] | null;
 }
 

@@ -56,6 +56,12 @@ export function readService(home: Home): Service | null {
   return Service.nullable().parse(readState(home));
 }
 
+/** Whether a supervisor is alive and able to keep a worker going. */
+export function workerIsComing(home: Home): boolean {
+  const state = readState(home);
+  return state !== null && !isFailing(state);
+}
+
 /** Stops the service, or what a killed supervisor left of it. False if nothing was running. */
 export async function stopService(home: Home): Promise<boolean> {
   return fs.existsSync(controlLockFile(home)) && withLock(controlLockFile(home), () => endAll(home));

@@ -1,0 +1,19 @@
+import { TilthError } from '../../store/errors';
+import { changeCaps } from '../../store/record/controls';
+import { type LimitFlags, parseLimitFlags } from '../../store/settings/load-settings';
+import type { Context, Result } from '../command';
+import { printCaps, report } from '../report';
+import { pickSession, type SessionInput } from '../session/pick';
+import { tellWorkflow } from '../session/service';
+
+export async function run(context: Context, input: SessionInput & LimitFlags): Promise<Result> {
+  const caps = parseLimitFlags(input);
+  if (Object.keys(caps).length === 0) {
+    throw new TilthError('No cap was given.', { hint: 'Pass --usd, --minutes, --iterations, --evaluations or --parallel.' });
+  }
+  const record = await pickSession(context, input.id);
+  changeCaps(record, caps);
+  await tellWorkflow(context, record.id);
+  printCaps(context.out, record.state);
+  return report(context, record);
+}

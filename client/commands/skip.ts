@@ -1,0 +1,38 @@
+import { TilthError } from '../../store/errors';
+import { launchedAt } from '../../store/launch';
+import { planEvent, rereadPlan } from '../../store/plan';
+import { assertOpen, requestSkip } from '../../store/record/controls';
+import { isSettled } from '../../store/record/state';
+import { ensureTarget, openSource } from '../../store/source';
+import type { Context, Result } from '../command';
+import { report } from '../report';
+import { pickSession, type SessionInput } from '../session/pick';
+import { awaitRecord, lendShell, setGoing } from '../session/service';
+
+export async function run(context: Context, input: SessionInput & { task: string }): Promise<Result> {
+  const { home, env, out } = context;
+  const record = await pickSession(context, input.id);
+  const { id, state } = record;
+  assertOpen(state);
+  await ensureTarget(record, await openSource(state, env));
+  // Tilth 0.2 recorded only the tasks that it had begun.
+  if (!state.plan) record.append(planEvent(state, rereadPlan(state)));
+
+  const task = requestSkip(record, input.task);
+  const heldBefore = task.held;
+  if (!isSettled(task)) {
+    if (!launchedAt(home, id)) lendShell(context, id, record.paths.dir, null);
+    await setGoing(context, id);
+    await awaitRecord(context, record, () => isSettled(task) || (task.held !== heldBefore && task.held?.reason === 'error'));
+  }
+  if (task.status === 'done') throw new TilthError(`${task.id} was committed before it could be skipped.`);
+  if (task.held?.reason === 'error') {
+    throw new TilthError(`${task.id} could not be skipped. ${task.held.detail}`, {
+      kind: 'stopped',
+      hint: `\`tilth resume ${id}\` tries again.`,
+    });
+  }
+  const kept = task.ref ? ` Its work is kept under ${task.ref}.` : '';
+  out.say(task.status === 'skipped' ? `Skipped ${task.id}.${kept}` : `${task.id} will be skipped once a worker is there.`);
+  return report(context, record);
+}

@@ -1,0 +1,22 @@
+import { shouldRun, WORKSPACE } from '../../store/record/state';
+import { statusOf } from '../../store/status';
+import type { Context, Result } from '../command';
+import { printHeading } from '../report';
+import { awaitRecord, setGoing, workerIsAlive } from '../session/service';
+import { createSession, type StartInput } from '../session/start';
+import { styled } from '../terminal';
+
+export async function run(context: Context, input: StartInput): Promise<Result> {
+  const { home, env, out } = context;
+  const { record, client } = await createSession(context, input);
+  const { state } = record;
+  printHeading(out, state);
+  await setGoing(context, record.id, client);
+  // The result names the worktree, so it should be there.
+  const hasWorktree = (): boolean => state.worktrees.get(WORKSPACE)?.ready === true;
+  await awaitRecord(context, record, () => hasWorktree() || !shouldRun(state) || !workerIsAlive(context));
+  const status = await statusOf(record, home, env);
+  if (status.stop_detail) out.warn(status.stop_detail);
+  out.say('Next: ', styled('cyan', status.next ?? ''));
+  return { json: status };
+}

@@ -1,0 +1,92 @@
+// A session's state in words: what `status` prints, and what a run closes with.
+import { counted, dollars, duration, oneLine, shortSha } from '../store/format';
+import type { SessionRecord } from '../store/record/session-record';
+import type { SessionState } from '../store/record/state';
+import { type Status, statusOf, type TaskStatusView } from '../store/status';
+import type { Context, Result } from './command';
+import { type Span, styled, type Terminal } from './terminal';
+
+const MARKS = {
+  pending: styled('dim', '·'),
+  running: styled('cyan', '▸'),
+  done: styled('green', '✓'),
+  failed: styled('red', '✗'),
+  skipped: styled('dim', '–'),
+};
+const COLOURS = { running: 'cyan', done: 'green', stopped: 'yellow', crashed: 'red' } as const;
+const TITLE_CHARACTERS = 60;
+
+export function stateLabel({ state, stop, archived }: Pick<Status, 'state' | 'stop' | 'archived'>): Span {
+  const why = state === 'stopped' ? ` (${stop})` : '';
+  return styled(archived ? 'dim' : COLOURS[state], `${state}${why}${archived ? ', archived' : ''}`);
+}
+
+export function printCaps(out: Terminal, { terms }: SessionState): void {
+  const { usd, minutes, iterations, evaluations, sandbox } = terms.limits;
+  const reviews = evaluations > 0 ? ` and ${counted(evaluations, 'review')}` : '';
+  const caps = `Caps: ${dollars(usd)}, ${counted(minutes, 'minute')}, ${counted(iterations, 'iteration')}${reviews} a task.`;
+  out.say(styled('dim', caps), sandbox ? '' : styled('yellow', ' The sandbox is off.'));
+}
+
+export function printHeading(out: Terminal, state: SessionState): void {
+  const what = `${state.plan?.feature.name ?? state.featureDir}, ${counted(state.tasks.size, 'task')}`;
+  out.say('Session ', styled('bold', state.id), `: ${what}, on ${state.branch}`);
+  printCaps(out, state);
+}
+
+function taskRow({ id, title, status, phase, iteration, commit, note }: TaskStatusView): Span[] {
+  const where = phase ? `${phase}, iteration ${iteration}` : commit ? `${status} ${shortSha(commit)}` : status;
+  return [MARKS[status], id, oneLine(title, TITLE_CHARACTERS), styled('dim', note ? `${where} (${oneLine(note, 100)})` : where)];
+}
+
+function spendLine(status: Status): string {
+  const { spend_usd, spend_estimated, unconfirmed_usd, caps, tokens, running_seconds } = status;
+  const unconfirmed = unconfirmed_usd > 0 ? `, and up to ${dollars(unconfirmed_usd)} for calls that were cut,` : '';
+  const spend = `${dollars(spend_usd)}${spend_estimated ? ' (estimated)' : ''}${unconfirmed} of ${dollars(caps.usd)}`;
+  return `${spend} · ${counted(tokens, 'token')} · ${duration(running_seconds * 1000)} of ${caps.minutes} min`;
+}
+
+function proofLines({ proof: standing, proof_detail }: Status, { proof }: SessionState): Span[] {
+  if (!proof) return [];
+  if (standing !== 'current') return [styled('yellow', `stale: ${proof_detail}`)];
+  const checks = proof.checks.map(({ name }) => `passed: ${oneLine(name, 100)}`);
+  const unreviewed = proof.unreviewed.map(({ commit, subject }) => `not reviewed: ${shortSha(commit)} ${oneLine(subject, 100)}`);
+  return [
+    styled('green', `current for ${shortSha(proof.commit)}, with ${counted(proof.verdicts.length, 'accepted task')}`),
+    ...(checks.length > 0 ? checks : ['no checks are configured, so it rests on the verdicts alone']),
+    ...unreviewed.map((line) => styled('yellow', line)),
+  ];
+}
+
+function nextLines({ id, state, next, archived, proof, source, branch }: Status, { base }: SessionState): Span[] {
+  const review = base && `git -C ${shellWord(source)} log -p ${shortSha(base)}..${branch}`;
+  const more = state === 'done' && !archived && proof === 'current' ? [review, `tilth visualize ${id}`, `tilth pr ${id}`] : [];
+  const others = more.filter((command) => command && command !== next).map((command) => styled('dim', `${command}`));
+  return next ? [styled('cyan', next), ...others] : [];
+}
+
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+export function printStatus(out: Terminal, status: Status, state: SessionState, more: Span[][] = []): void {
+  out.say('Session ', styled('bold', status.id), ` · ${status.feature} · `, stateLabel(status));
+  if (status.state === 'crashed') out.say('  It should be running, and no worker is alive.');
+  for (const line of status.stop_detail?.split('\n') ?? []) out.say(`  ${line}`);
+  out.say();
+  out.table(status.tasks.map(taskRow), '  ');
+  out.say();
+  const labelled = (label: string, lines: Span[]): Span[][] => lines.map((line, at) => [at === 0 ? label : '', line]);
+  out.table(
+    [['Spent', spendLine(status)], ...labelled('Proof', proofLines(status, state)), ...more, ...labelled('Next', nextLines(status, state))],
+    '  ',
+  );
+}
+
+/** Prints where the session stands, and gives the same for `--json`. */
+export async function report({ home, env, out }: Context, record: SessionRecord): Promise<Result & { json: Status }> {
+  record.refresh();
+  const status = await statusOf(record, home, env);
+  printStatus(out, status, record.state);
+  return { json: status };
+}

@@ -1,0 +1,45 @@
+// Which session a command is about.
+import fs from 'node:fs';
+import path from 'node:path';
+import { TilthError } from '../../store/errors';
+import { isInside } from '../../store/files';
+import { Repo } from '../../store/git/repo';
+import { listSessions, matchSessionId, sessionDir, sessionIds } from '../../store/record/catalog';
+import { SessionRecord } from '../../store/record/session-record';
+import type { Context } from '../command';
+
+export interface SessionInput {
+  id?: string;
+}
+
+function sessionAround({ home, cwd }: Context, ids: string[]): string | undefined {
+  const sessionsDir = fs.realpathSync(home.sessionsDir);
+  const [first] = path.relative(sessionsDir, cwd).split(path.sep);
+  return isInside(sessionsDir, cwd) ? ids.find((id) => id === first) : undefined;
+}
+
+async function latestSession({ home, cwd, env }: Context): Promise<string | undefined> {
+  const sessions = listSessions(home);
+  const root = (await Repo.find(cwd, env))?.root;
+  const readable = sessions.filter((session) => 'source' in session);
+  return (readable.find(({ source }) => source === root) ?? readable[0] ?? sessions[0])?.id;
+}
+
+/** The session named, else the one whose worktree we are in, else this repo's latest, else the latest. */
+export async function pickSessionId(context: Context, given: string | undefined): Promise<string> {
+  const ids = sessionIds(context.home);
+  if (given !== undefined) {
+    const id = matchSessionId(ids, given);
+    if (id) return id;
+    throw new TilthError(`There is no session "${given}" in ${context.home.sessionsDir}.`, {
+      hint: 'Run `tilth info` to list them.',
+    });
+  }
+  const id = ids.length > 0 && (sessionAround(context, ids) ?? (await latestSession(context)));
+  if (id) return id;
+  throw new TilthError('There are no sessions yet.', { hint: 'Start one with `tilth run <dir>`, or try `tilth demo`.' });
+}
+
+export async function pickSession(context: Context, given: string | undefined): Promise<SessionRecord> {
+  return new SessionRecord(sessionDir(context.home, await pickSessionId(context, given)));
+}

@@ -1,0 +1,69 @@
+// Resuming from the CLI, which `resume` and `revise` share.
+import type { Task } from '../../store/feature/model';
+import { keysOf } from '../../store/keys';
+import { acquireLock } from '../../store/lock';
+import { assertOpen, changeCaps } from '../../store/record/controls';
+import type { SessionRecord } from '../../store/record/session-record';
+import { describeResume, isWaiting, planResume, recordResume, termsFor } from '../../store/resume';
+import { type LimitFlags, loadSettings, parseLimitFlags } from '../../store/settings/load-settings';
+import { ensureTarget, openSource } from '../../store/source';
+import { proveSandbox } from '../../worker/probes';
+import type { Context, Result } from '../command';
+import { printCaps, report } from '../report';
+import { styled } from '../terminal';
+import { watch } from '../watch/watch';
+import { awaitRecord, lendShell, setGoing, workerIsAlive } from './service';
+
+export interface ResumeInput extends LimitFlags {
+  detach?: boolean;
+  allowFailing?: boolean;
+}
+
+/** Writes the resume to the record, unless the session is at work already. The caller holds the launch lock. */
+async function recordIfNeeded(context: Context, record: SessionRecord, input: ResumeInput, seenRun: number, added?: () => Task): Promise<void> {
+  const { env, out } = context;
+  const { id, state } = record;
+  const flags = parseLimitFlags(input);
+  const settings = loadSettings(env);
+  const repo = await openSource(state, env);
+  record.keys = keysOf({ settings, env });
+  // A pause that is still taking effect would stop the new run.
+  await awaitRecord(context, record, () => !state.halt || !workerIsAlive(context));
+  assertOpen(state);
+
+  if (!added && (state.run !== seenRun || (workerIsAlive(context) && !isWaiting(state)))) {
+    const { sandbox, ...caps } = flags;
+    if (Object.keys(caps).length > 0) changeCaps(record, caps);
+    out.say(`Session ${id} is already running.`, sandbox === false ? ' To turn the sandbox off, pause it first.' : '');
+    return;
+  }
+
+  const terms = termsFor(state.terms, settings.limits, { limits: flags, allowFailing: input.allowFailing });
+  if (terms.limits.sandbox) await proveSandbox(env, (line) => out.warn(line));
+  await ensureTarget(record, repo);
+  if (added) record.append({ type: 'task_added', payload: { task: added() } });
+  const plan = planResume(state, settings.contextFiles);
+  const was = state.stop?.reason ?? (workerIsAlive(context) ? 'a task was waiting' : 'crashed');
+  lendShell(context, id, record.paths.dir, settings);
+  recordResume(record, plan, settings, terms);
+
+  out.say('Resuming session ', styled('bold', id), styled('dim', ` (${was})`));
+  for (const line of describeResume(plan)) out.say(`  ${line}`);
+  printCaps(out, state);
+}
+
+export async function resumeSession(context: Context, record: SessionRecord, input: ResumeInput, added?: () => Task): Promise<Result> {
+  const seenRun = record.state.run;
+  // Held until a worker has the session, so that a second resume finds it running.
+  const release = await acquireLock(record.paths.launchLock, Infinity);
+  try {
+    await recordIfNeeded(context, record, input, seenRun, added);
+  } catch (error) {
+    release?.();
+    throw error;
+  }
+  const going = setGoing(context, record.id).finally(release);
+  if (!input.detach) return watch(context, record, { going, pauseOnInterrupt: true });
+  await going;
+  return report(context, record);
+}

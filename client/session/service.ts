@@ -1,0 +1,54 @@
+// How a command gets a worker to act on what it has written to a session's record.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
+import { workerLockFile } from '../../store/home';
+import { launchedAt, saveLaunch } from '../../store/launch';
+import { isLocked } from '../../store/lock';
+import type { SessionRecord } from '../../store/record/session-record';
+import type { Settings } from '../../store/settings/model';
+import { clusterAddress, connect, connectIfRunning } from '../../worker/connection';
+import { wake } from '../../worker/dispatch';
+import { workerIsComing, workerReady } from '../../worker/service/control';
+import type { Context } from '../command';
+
+const POLL_MS = 20;
+/** Long enough for one service to replace another. */
+const UNATTENDED_MS = 2000;
+
+export const workerIsAlive = ({ home }: Context): boolean => isLocked(workerLockFile(home));
+
+/** Keeps this shell's environment for the session. `settings` is null for work that calls no model. */
+export function lendShell({ home, env }: Context, id: string, dir: string, settings: Settings | null): void {
+  saveLaunch(home, id, { dir, envFile: home.envFile, env, settings });
+}
+
+/** Starts the local service if that is what it takes. */
+export function reachTemporal({ home, env, out }: Context): Promise<Client> {
+  return connect(home, env, { say: (line) => out.warn(line) });
+}
+
+/** Resolves once a worker has the session, or once it is clear that the user must start one. */
+export async function setGoing(context: Context, id: string, client?: Client): Promise<void> {
+  const { home, env, out } = context;
+  await wake(client ?? (await reachTemporal(context)), home, id);
+  if (!clusterAddress(env)) await workerReady(home);
+  else if (!workerIsAlive(context)) out.warn('This machine has no worker. The session waits for `tilth worker`.');
+}
+
+/** Has the workflow read the record again, if there is one to tell. A worker that starts later reads it anyway. */
+export async function tellWorkflow({ home, env }: Context, id: string): Promise<void> {
+  const client = launchedAt(home, id) ? await connectIfRunning(home, env) : null;
+  if (client) await wake(client, home, id);
+}
+
+/** Reads the record until `isOver`. False if it gave up, because no worker is there to bring that about. */
+export async function awaitRecord(context: Context, record: SessionRecord, isOver: () => boolean): Promise<boolean> {
+  let attendedAt = performance.now();
+  for (;;) {
+    if (record.exists) record.refresh();
+    if (isOver()) return true;
+    if (workerIsAlive(context) || workerIsComing(context.home)) attendedAt = performance.now();
+    if (!record.exists || performance.now() - attendedAt > UNATTENDED_MS) return false;
+    await sleep(POLL_MS);
+  }
+}

@@ -1,0 +1,88 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import type { Client } from '@temporalio/client';
+import { TilthError } from '../../store/errors';
+import { readFeature } from '../../store/feature/read-feature';
+import { isInside } from '../../store/files';
+import { listed } from '../../store/format';
+import { sessionBranch } from '../../store/git/refs';
+import { Repo } from '../../store/git/repo';
+import { keysOf } from '../../store/keys';
+import { readPlan } from '../../store/plan';
+import { createRecord, newSessionId, sessionDir } from '../../store/record/catalog';
+import { FORMAT, type NewEvent, type RunTerms } from '../../store/record/events';
+import { SessionPaths } from '../../store/record/paths';
+import type { SessionRecord } from '../../store/record/session-record';
+import { type LimitFlags, loadSettings, parseLimitFlags } from '../../store/settings/load-settings';
+import type { Settings } from '../../store/settings/model';
+import { proveSandbox } from '../../worker/probes';
+import type { Context } from '../command';
+import { styled } from '../terminal';
+import { lendShell, reachTemporal } from './service';
+
+export interface StartInput extends LimitFlags {
+  dir: string;
+  from?: string;
+  allowFailing?: boolean;
+}
+
+async function baseCommit(repo: Repo, from: string | undefined): Promise<string> {
+  const base = await repo.resolve(from ?? 'HEAD');
+  if (base) return base;
+  throw from === undefined
+    ? new TilthError(`The repo at ${repo.root} has no commit to start from.`, { hint: 'Make one with `git commit`.' })
+    : new TilthError(`--from "${from}" names no commit in ${repo.root}.`, { hint: '`tilth recover` lists saved work.' });
+}
+
+async function warnOfUncommitted({ out }: Context, repo: Repo, featureDir: string): Promise<void> {
+  const isRead = (file: string): boolean => file.startsWith('.tilth/') || isInside(featureDir, path.join(repo.root, file));
+  const unseen = (await repo.uncommittedPaths()).filter((file) => !isRead(file));
+  if (unseen.length === 0) return;
+  out.warn(styled('yellow', 'note: '), `The session will not see the checkout's uncommitted changes: ${listed(unseen, 5)}.`);
+}
+
+/** The fields of `session_start` that Tilth's record has for its settings. */
+function tilthFields({ worker, evaluator }: Settings, { limits }: RunTerms): object {
+  const url = new URL(worker.baseUrl);
+  return {
+    phase: 'run',
+    worker_model: worker.model,
+    evaluator_model: evaluator.model,
+    base_url: url.origin + url.pathname,
+    limits: {
+      max_token_dollar_spend: limits.usd,
+      max_wall_clock_minutes: limits.minutes,
+      max_iterations_per_task: limits.iterations,
+      max_evaluator_calls_per_task: limits.evaluations,
+    },
+  };
+}
+
+/** Writes a new session's record, once nothing is left that could refuse it. */
+export async function createSession(context: Context, input: StartInput): Promise<{ record: SessionRecord; client: Client }> {
+  const { home, env, cwd, out } = context;
+  const flags = parseLimitFlags(input);
+  const feature = readFeature(path.resolve(cwd, input.dir));
+  const featureDir = fs.realpathSync(path.resolve(cwd, input.dir));
+  const repo = await Repo.open(featureDir, env);
+  const settings = loadSettings(env);
+  const plan = readPlan(repo.root, featureDir, settings.contextFiles, feature);
+  const terms = { limits: { ...settings.limits, ...flags }, configured: settings.limits, allow_failing: !!input.allowFailing };
+  const [base, target] = await Promise.all([
+    baseCommit(repo, input.from),
+    repo.currentBranch(),
+    terms.limits.sandbox && proveSandbox(env, (line) => out.warn(line)),
+  ]);
+  const [client] = await Promise.all([reachTemporal(context), warnOfUncommitted(context, repo, featureDir)]);
+
+  const id = newSessionId();
+  const dir = sessionDir(home, id);
+  const where = { source: repo.root, feature_dir: featureDir, branch: sessionBranch(id), base, target };
+  const about = { feature: feature.name, task_count: feature.tasks.length, worktree: new SessionPaths(dir).worktree() };
+  const events: NewEvent[] = [
+    { type: 'session_start', payload: { format: FORMAT, ...where, ...about, ...tilthFields(settings, terms), terms } },
+    { type: 'plan_read', payload: plan },
+  ];
+  lendShell(context, id, dir, settings);
+  return { record: createRecord(dir, events, keysOf({ settings, env })), client };
+}

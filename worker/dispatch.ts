@@ -1,0 +1,18 @@
+// Setting a session's workflow going, or having it read its record again.
+import type { Client } from '@temporalio/client';
+import type { Home } from '../store/home';
+import { machineName } from '../store/machine';
+import { thisBuild } from '../store/package';
+import { syncSignal } from '../workflows/messages';
+
+/** Starts the workflow if Temporal has none open. The record is all that a new one needs. */
+export async function wake(client: Client, home: Home, id: string): Promise<void> {
+  const machine = machineName(home);
+  await client.workflow.signalWithStart('session', {
+    workflowId: id,
+    args: [id],
+    taskQueue: machine,
+    signal: syncSignal,
+    memo: { machine, workflows: thisBuild().workflows },
+  });
+}

@@ -1,0 +1,85 @@
+import type { Client } from '@temporalio/client';
+import type { LiveSession } from '../activities/live/live-session';
+import type { Sessions } from '../activities/live/sessions';
+import { forgetLaunch } from '../activities/steps/notify';
+import { messageOf } from '../store/errors';
+import { launchedAt, launchedIds, removeLaunch } from '../store/launch';
+import { isSessionId } from '../store/record/catalog';
+import { shouldRun } from '../store/record/state';
+import { wake } from './dispatch';
+import { describe, isOfThisBuild, retireIfOutdated, unstick } from './rejoin';
+
+const ROUND_MS = 1000;
+/** A session that should run and has had no step for this long has lost one to the server. */
+const STALLED_MS = 3000;
+/** The CLI writes a launch just before its record. */
+const ORPHAN_AFTER_MS = 60_000;
+
+/** Sees to it that each of the home's sessions has a workflow, and that none waits for a worker or server that died. */
+export class Keeper {
+  /** When each launch was written, as of the last look at it. */
+  private readonly seen = new Map<string, number>();
+  private readonly nudgedAt = new WeakMap<LiveSession, number>();
+  /** A workflow task that began before this will never finish. */
+  private since = 0;
+
+  constructor(
+    private readonly client: Client,
+    private readonly sessions: Sessions,
+  ) {}
+
+  /** Call when the worker starts, before it polls, and again when the server has restarted. */
+  async takeUpAll(): Promise<void> {
+    this.since = Date.now();
+    const ids = launchedIds(this.sessions.deps.home).filter(isSessionId);
+    await Promise.all(ids.map((id) => this.attempt(id, () => this.takeUp(id))));
+  }
+
+  keepWatch(): void {
+    setInterval(() => this.round(), ROUND_MS).unref();
+  }
+
+  private round(): void {
+    for (const id of launchedIds(this.sessions.deps.home).filter(isSessionId)) void this.attempt(id, () => this.look(id));
+    for (const session of this.sessions.all) {
+      const quietMs = Math.min(session.registry.idleMs, performance.now() - (this.nudgedAt.get(session) ?? 0));
+      if (quietMs < STALLED_MS || session.gone || !shouldRun(session.state)) continue;
+      this.nudgedAt.set(session, performance.now());
+      void this.attempt(session.id, () => this.takeUp(session.id));
+    }
+  }
+
+  /** Opens a session whose launch is new, in case its CLI died before it told Temporal. */
+  private async look(id: string): Promise<void> {
+    const { home } = this.sessions.deps;
+    const at = launchedAt(home, id);
+    if (this.seen.get(id) === at) return;
+    this.seen.set(id, at);
+    const session = this.sessions.open(id);
+    if (session && !session.state.archived) return;
+    if (session || Date.now() - at > ORPHAN_AFTER_MS) removeLaunch(home, id);
+    else this.seen.delete(id);
+  }
+
+  private async takeUp(id: string): Promise<void> {
+    const { client, sessions } = this;
+    const { home } = sessions.deps;
+    const session = sessions.open(id);
+    if (!session || session.gone) return;
+    const { state } = session;
+    if (state.stop?.reason === 'all_done' && state.notified) return forgetLaunch(session);
+
+    const workflow = await describe(client, id);
+    if (workflow?.status.name === 'RUNNING') {
+      if (!(await retireIfOutdated(client, workflow))) await this.attempt(id, () => unstick(client, workflow, this.since));
+    } else if (workflow?.status.name === 'TERMINATED' && isOfThisBuild(workflow) && Number(workflow.closeTime) > launchedAt(home, id)) {
+      return session.halt({ reason: 'interrupted', detail: 'Its workflow was terminated.' });
+    }
+    await wake(client, home, id);
+  }
+
+  /** Whatever fails here, the next round or Temporal's own timeouts make up for. */
+  private async attempt(id: string, work: () => Promise<unknown>): Promise<void> {
+    await work().catch((error: unknown) => this.sessions.deps.log('take_up_failed', { session: id, error: messageOf(error) }));
+  }
+}

@@ -1,0 +1,3 @@
+import { runSupervised } from './supervised';
+
+runSupervised();

@@ -1,0 +1,92 @@
+// A machine's worker: it hosts the workflows and activities of one home's sessions.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client } from '@temporalio/client';
+import { NativeConnection, Worker } from '@temporalio/worker';
+import { createActivities } from '../activities';
+import { type Dependencies, realDependencies } from '../activities/dependencies';
+import { Sessions } from '../activities/live/sessions';
+import { messageOf, TilthError } from '../store/errors';
+import { type Env, type Home, workerLockFile } from '../store/home';
+import { acquireLock } from '../store/lock';
+import { machineName } from '../store/machine';
+import { packageFile, thisBuild } from '../store/package';
+import { type ConnectOptions, connectOptions } from './connection';
+import { keepAwake } from './keep-awake';
+import { Keeper } from './keeper';
+import { installRuntime, log } from './log';
+
+export interface WorkerOptions {
+  home: Home;
+  env: Env;
+  /** The local service's server. Without it, the settings name a cluster. */
+  address?: string;
+  wrap?: (deps: Dependencies) => Dependencies;
+  onReady?: (parts: { sessions: Sessions; keeper: Keeper }) => void;
+}
+
+const DRAIN_MS = 10_000;
+/** For the last results to reach the server. They are in the record either way. */
+const REPORT_MS = 300;
+const LOCK_WAIT_MS = 2000;
+const AWAKE_CHECK_MS = 1000;
+/** A step that waits for a model or a command costs the worker next to nothing. */
+const STEPS_AT_ONCE = 2000;
+
+async function connect({ connectionOptions }: ConnectOptions, retryMs: number): Promise<NativeConnection> {
+  for (let reported = false; ; reported = true) {
+    try {
+      return await NativeConnection.connect(connectionOptions);
+    } catch (error) {
+      if (!reported) log('waiting_for_temporal', { address: connectionOptions.address, error: messageOf(error) });
+      await sleep(retryMs);
+    }
+  }
+}
+
+function toldToStop(): Promise<null> {
+  return new Promise((resolve) => ['SIGTERM', 'SIGINT'].forEach((signal) => process.on(signal, () => resolve(null))));
+}
+
+/** Runs until SIGTERM or SIGINT, and then drains. */
+export async function runWorker({ home, env, address, wrap = (deps) => deps, onReady }: WorkerOptions): Promise<void> {
+  const stopping = toldToStop();
+  const options = connectOptions(env, address);
+  // One worker to a home, so that no attempt of an earlier one can still be writing.
+  if (!(await acquireLock(workerLockFile(home), LOCK_WAIT_MS))) {
+    throw new TilthError(`Another worker is running for ${home.dir}.`, {
+      hint: 'Stop it first: `tilth down` stops that of the local service.',
+    });
+  }
+  installRuntime();
+  const connection = await Promise.race([connect(options, address ? 20 : 1000), stopping]);
+  if (!connection) return;
+
+  const { namespace } = options;
+  const taskQueue = machineName(home);
+  const sessions = new Sessions(wrap(realDependencies(home, log)));
+  const keeper = new Keeper(new Client({ connection, namespace }), sessions);
+  const [worker] = await Promise.all([
+    Worker.create({
+      connection,
+      namespace,
+      taskQueue,
+      workflowBundle: { codePath: packageFile('dist/workflow-bundle.js') },
+      activities: createActivities(sessions),
+      maxConcurrentActivityTaskExecutions: STEPS_AT_ONCE,
+      stickyQueueScheduleToStartTimeout: '1s',
+    }),
+    keeper.takeUpAll(),
+  ]);
+  const running = worker.run();
+  keeper.keepWatch();
+  setInterval(() => keepAwake(sessions.busy), AWAKE_CHECK_MS).unref();
+  log('started', { machine: taskQueue, namespace, version: thisBuild().version, pid: process.pid });
+  onReady?.({ sessions, keeper });
+
+  await Promise.race([running, stopping]);
+  log('draining');
+  worker.shutdown();
+  await sessions.drain(DRAIN_MS);
+  await Promise.race([running, sleep(REPORT_MS)]);
+  log('stopped');
+}
