@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { codeOf, messageOf, TilthError } from '../store/errors';
+import type { Env } from '../store/home';
 import { thisBuild } from '../store/package';
 import { locateHome } from '../store/settings/locate-home';
 import { EXIT, type Result } from './command';
@@ -28,12 +29,17 @@ function report(error: unknown, out: Terminal): Result {
   return { json: { error: message, details, hint: hint ?? null }, exit: EXIT[kind] };
 }
 
+/** `npm run client` moves to the package's folder, but paths were typed for the one that the user is in. */
+function workingDir({ npm_lifecycle_event, INIT_CWD }: Env): string {
+  return (npm_lifecycle_event === 'client' && INIT_CWD) || process.cwd();
+}
+
 async function main(): Promise<void> {
   const json = process.argv.includes('--json');
   const out = new Terminal(json);
   let result: Result = { json: undefined };
   const program = createProgram(thisBuild().version, async (load, input) => {
-    const context = { env: { ...process.env }, cwd: process.cwd(), home: locateHome(process.env), out };
+    const context = { env: { ...process.env }, cwd: workingDir(process.env), home: locateHome(process.env), out };
     result = await (await load()).run(context, input as never);
   });
   try {

@@ -1,0 +1,3 @@
+checks:
+  - { name: test, run: node --test, inputs: ['src/**', 'test/**'] }
+protect: [test/units.test.js]
