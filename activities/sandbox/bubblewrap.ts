@@ -1,6 +1,7 @@
 // Turns a list of what the sandbox may see into bubblewrap's arguments.
 import fs from 'node:fs';
 import path from 'node:path';
+import type { Env } from '../../store/home';
 import { FIRST_INPUT_FD, type Launch } from '../shell/supervisor';
 import { initArgv } from './init';
 
@@ -35,7 +36,7 @@ export function holds(dir: string, file: string): boolean {
 export function bubblewrap(
   program: string,
   inner: Pick<Launch, 'argv' | 'env' | 'cwd'>,
-  { mounts, ports }: { mounts: Mount[]; ports: number[] },
+  { mounts, ports, envInside = {} }: { mounts: Mount[]; ports: number[]; envInside?: Env },
 ): Launch {
   const inputs: string[] = [];
   const input = (text: string): string => String(FIRST_INPUT_FD + inputs.push(text) - 1);
@@ -64,13 +65,13 @@ export function bubblewrap(
     ...outermostFirst(mounts).flatMap(argumentsOf),
     ...sealed.flatMap((at) => ['--remount-ro', at]),
     ...['--chdir', inner.cwd],
+    // Perl would otherwise start every command's output with a warning where the user's locale is not installed.
+    ...Object.entries({ ...envInside, PERL_BADLANG: '0' }).flatMap(setVariable),
   ];
-  // Perl would otherwise start every command's output with a warning where the user's locale is not installed.
-  const env = { ...inner.env, PERL_BADLANG: '0' };
   const argv = [program, ...ISOLATION, ...options, '--', ...initArgv(ports, inner.argv)];
   // bubblewrap itself is not confined. Started in the worktree, with an empty or relative entry in
   // LD_LIBRARY_PATH, it would load libraries that a command had put there.
-  return { argv, env, cwd: '/', inputs, endsItsChildren: true };
+  return { argv, env: inner.env, cwd: '/', inputs, endsItsChildren: true };
 }
 
 /**
@@ -88,6 +89,10 @@ export function clearMountPoints(mounts: Mount[], folder: { at: string; from: st
       break;
     }
   }
+}
+
+function setVariable([name, value]: [string, string | undefined]): string[] {
+  return value === undefined ? ['--unsetenv', name] : ['--setenv', name, value];
 }
 
 function outermostFirst(mounts: Mount[]): Mount[] {

@@ -8,6 +8,8 @@ import { type Mount, mountOver } from './bubblewrap';
 
 const MAX_EXPLAINED = 3;
 const NO_SANDBOX = 'only TILTH_SANDBOX=off allows that';
+const NO_ROUTE =
+  /EAI_AGAIN|ENETUNREACH|failure in name resolution|could not resolve host|network is unreachable/i;
 
 interface Run {
   mounts: Mount[];
@@ -18,7 +20,7 @@ interface Run {
 /** Also for a command that ended well, since `… | tail` hides a failure. */
 export function explainRefusals(outputFile: string, { mounts, bridged, failed }: Run): string[] {
   const explain = (line: string): string | undefined =>
-    refusedWrite(line) ??
+    refusedWrite(line, mounts) ??
     hiddenFile(line, mounts) ??
     hostPort(line, bridged) ??
     // Nothing confirms this one, and source code is full of these words.
@@ -33,14 +35,19 @@ function pathsIn(line: string): string[] {
   return line.match(/(?<=['"‘`])\/[^'"’`]+|(?<=: )\/[^:'"]+(?=:)|(?<=^|\s)\/[^\s:'"]+/g) ?? [];
 }
 
-function refusedWrite(line: string): string | undefined {
-  if (!/[:\]] read-only file system/i.test(line)) return undefined;
+function refusedWrite(line: string, mounts: Mount[]): string | undefined {
+  // This is how Node's recursive mkdir reports a read-only parent.
+  const unmade = /ENOENT: .*, mkdir '(\/.*)'/.exec(line)?.[1];
+  const isRefused = unmade
+    ? mountOver(mounts, unmade)?.kind === 'read'
+    : /[:\]] read-only file system/i.test(line);
+  if (!isRefused) return undefined;
   const target = pathsIn(line).at(-1) ?? /['‘]([^'’]+)['’]/.exec(line)?.[1] ?? 'a read-only place';
   return `The sandbox refused a write to ${target}: commands write to the worktree (not its .git) and /tmp, and ${NO_SANDBOX}.`;
 }
 
 function hiddenFile(line: string, mounts: Mount[]): string | undefined {
-  if (!/no such file|cannot find module/i.test(line)) return undefined;
+  if (!/no such file|cannot find module|permission denied/i.test(line)) return undefined;
   const file = pathsIn(line).find((candidate) => {
     const over = mountOver(mounts, path.resolve(candidate));
     const isShown =
@@ -66,12 +73,6 @@ function hostListensOn(port: number): boolean {
 }
 
 function directConnection(line: string): string | undefined {
-  if (
-    !/EAI_AGAIN|ENETUNREACH|temporary failure in name resolution|could not resolve host|network is unreachable/i.test(
-      line,
-    )
-  ) {
-    return undefined;
-  }
+  if (!NO_ROUTE.test(line)) return undefined;
   return `The sandbox refused a connection that did not go through the proxy in HTTPS_PROXY; ${NO_SANDBOX}.`;
 }

@@ -34,10 +34,11 @@ export async function openSandbox(
   clearMountPoints(mounts, { at: '/tmp', from: spec.tempDir });
 
   const gateway = await openGateway(runDir, confinement, spec.env);
-  const env = { ...inner.env, ...toolEnv(home, confinement.cacheDir), ...gateway.env, TMPDIR: '/tmp' };
+  const tools = toolEnv({ home, cacheDir: confinement.cacheDir, mounts }, inner.env.PATH);
+  const envInside = { ...tools, ...gateway.env, TMPDIR: '/tmp' };
   const cwd = fs.realpathSync(spec.cwd);
   return {
-    launch: bubblewrap(program, { argv: inner.argv, env, cwd }, { mounts, ports: gateway.ports }),
+    launch: bubblewrap(program, { ...inner, cwd }, { mounts, ports: gateway.ports, envInside }),
     denials: (failed) => [
       ...gateway.denials,
       ...explainRefusals(spec.outputFile, { mounts, bridged: gateway.ports, failed }),

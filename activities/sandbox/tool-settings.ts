@@ -4,7 +4,7 @@ import path from 'node:path';
 import { makePrivateDir, readText } from '../../store/files';
 import type { Env } from '../../store/home';
 import { isSecretName, isSecretValue, withoutLogins } from '../shell/secrets';
-import type { Mount } from './bubblewrap';
+import { type Mount, mountOver } from './bubblewrap';
 
 const SETTINGS_FILES = [
   ...['.gitconfig', '.config/git/config', '.config/git/ignore', '.config/git/attributes'],
@@ -63,11 +63,20 @@ export function makeCache(cacheDir: string): void {
   for (const name of CACHE_FOLDERS) makePrivateDir(cachePath(cacheDir, name));
 }
 
-export function toolEnv(home: string, cacheDir: string): Env {
-  const caches = Object.entries(CACHE_VARIABLES).map(([name, dir]) => [name, path.join(cacheDir, dir)]);
-  const hasUserPackages = fs.existsSync(path.join(home, '.local/lib'));
+export function toolEnv(
+  { home, cacheDir, mounts }: { home: string; cacheDir: string; mounts: Mount[] },
+  usersPath = '/usr/bin:/bin',
+): Env {
+  const inCache = (dir: string): string => path.join(cacheDir, dir);
+  const caches = Object.entries(CACHE_VARIABLES).map(([name, dir]) => [name, inCache(dir)]);
+  const userLib = path.join(home, '.local/lib');
+  const showsUserPackages =
+    mountOver(mounts, userLib)?.kind === 'read' &&
+    fs.existsSync(userLib) &&
+    fs.readdirSync(userLib).some((name) => name.startsWith('python'));
   return {
     ...Object.fromEntries(caches),
+    PATH: [inCache('python/bin'), inCache('go/bin'), usersPath].join(path.delimiter),
     HOME: home,
     CARGO_HOME: path.join(home, '.cargo'),
     XDG_CONFIG_HOME: undefined,
@@ -75,7 +84,11 @@ export function toolEnv(home: string, cacheDir: string): Env {
     XDG_STATE_HOME: undefined,
     XDG_RUNTIME_DIR: undefined,
     // Where pip installs outside a virtualenv. In the home, that would be gone by the next command.
-    PYTHONUSERBASE: hasUserPackages ? undefined : '/tmp/.python',
+    PYTHONUSERBASE: showsUserPackages ? undefined : inCache('python'),
+    // pyenv follows each `pip install` with a rewrite of its shims, and fails the install if it may not.
+    'BASH_FUNC_pyenv-rehash%%': '() { :; }',
+    // The cache is another mount, and uv warns at length when it cannot link from there.
+    UV_LINK_MODE: 'copy',
   };
 }
 

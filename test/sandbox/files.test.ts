@@ -143,6 +143,19 @@ test("toolchains under the user's home run, and cannot be changed", async () => 
   expect(output).toBe('nvm\npyenv\ncargo\n1\n');
 });
 
+test("pyenv's rehash after an install does not fail it, and what pip installs is on later commands' PATH", async () => {
+  const pip = `bash -ec 'install -D /bin/sh "$PYTHONUSERBASE/bin/installed"; pyenv-rehash'`;
+  expect(await place.run(pip)).toMatchObject({ exitCode: 0, output: '' });
+  const tempDir = path.join(place.home, 'later-task');
+  expect((await place.run('command -v installed', { tempDir })).exitCode).toBe(0);
+});
+
+test("Node's way of reporting a refused mkdir is explained", async () => {
+  const dir = path.join(place.checkout, '.git/new/folder');
+  const { denials } = await place.run(`node -e 'fs.promises.mkdir("${dir}", { recursive: true })'`);
+  expect(denials[0]).toContain('refused a write');
+});
+
 test('nothing that a command left in the worktree runs outside the sandbox', async () => {
   // A loader that looked here would fail on these.
   const names = ['libc.so.6', 'libcap.so.2'];
