@@ -1,0 +1,56 @@
+import { counted } from '../../store/format';
+import { loadSettings } from '../../store/settings/load-settings';
+import type { Settings } from '../../store/settings/model';
+import { resolveSettings } from '../../store/settings/resolve-settings';
+import { proveSandbox } from '../../worker/probes';
+import { type Context, EXIT, type Result } from '../command';
+import { checkEndpoint } from '../doctor/endpoints';
+import { examine, type Finding, skipped } from '../doctor/finding';
+import { checkGit } from '../doctor/git';
+import { checkTemporal } from '../doctor/temporal';
+import { styled, type Terminal } from '../terminal';
+
+const COLOURS = { ok: 'green', failed: 'red', skipped: 'dim' } as const;
+const STATUS_WIDTH = 9;
+const NAME_WIDTH = 11;
+
+export async function run(context: Context): Promise<Result> {
+  const { out } = context;
+  const checks = [];
+  for await (const finding of findings(context)) {
+    show(finding, out);
+    checks.push(finding);
+  }
+  const failed = checks.filter(({ status }) => status === 'failed').length;
+  out.say();
+  out.say(failed === 0 ? 'Ready to run.' : `${counted(failed, 'check')} failed.`);
+  return { json: { ok: failed === 0, checks }, exit: failed === 0 ? EXIT.done : EXIT.refused };
+}
+
+async function* findings({ env, home, out }: Context): AsyncGenerator<Finding> {
+  const say = (line: string): void => out.warn(line);
+  yield checkGit(env);
+  yield checkTemporal(home, env, say);
+  yield resolveSettings(env).values.sandbox === false
+    ? skipped('sandbox', 'TILTH_SANDBOX is off, so commands run with all your rights.')
+    : examine('sandbox', async () => {
+        await proveSandbox(env, say);
+        return { summary: 'A command ran, and its write outside was refused.' };
+      });
+
+  let settings: Settings | undefined;
+  yield examine('settings', () => {
+    settings = loadSettings(env);
+    return { summary: 'Complete and valid.' };
+  });
+  for (const role of ['worker', 'evaluator'] as const) {
+    yield settings ? checkEndpoint(role, settings, env) : skipped(role, 'It needs the settings.');
+  }
+}
+
+function show({ name, status, summary, details, hint }: Finding, out: Terminal): void {
+  const indent = ' '.repeat(STATUS_WIDTH + NAME_WIDTH);
+  out.say(styled(COLOURS[status], status.padEnd(STATUS_WIDTH)), name.padEnd(NAME_WIDTH), summary);
+  for (const line of details) out.say(indent, line);
+  if (hint) out.say(indent, styled('cyan', 'hint: '), hint);
+}
