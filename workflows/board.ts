@@ -46,7 +46,7 @@ export class Board {
   noteTask(result: StepResult): TaskFacts {
     this.note(result.totals);
     const at = this.tasks.findIndex(({ id }) => id === result.id);
-    const task = { ...(this.tasks[at] as TaskFacts), ...result.task };
+    const task = result.task ?? (this.tasks[at] as TaskFacts);
     this.tasks[at] = task;
     setCurrentDetails(detailsOf(this.facts));
     return task;

@@ -5,8 +5,20 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const made = [];
+const cleanUps = [];
 process.on('exit', removeScratch);
-globalThis.afterAll?.(removeScratch);
+globalThis.afterAll?.(cleanUp);
+
+/** Runs `work` after the file's tests, before its scratch folders go. */
+export function onCleanUp(work) {
+  cleanUps.push(work);
+}
+
+/** Jest calls this. A script outside jest calls it itself. */
+export async function cleanUp() {
+  for (const work of cleanUps.splice(0).reverse()) await work();
+  removeScratch();
+}
 
 function removeScratch() {
   for (const dir of made.splice(0)) fs.rmSync(dir, { recursive: true, force: true, maxRetries: 3 });

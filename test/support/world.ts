@@ -1,0 +1,123 @@
+// A user's world for tests: a repo with a feature, a scripted model, and the built CLI on a real service.
+import { spawn } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { startScriptedModel } from '../../client/demo/scripted-model';
+import { packageFile } from '../../store/package';
+import { locateHome } from '../../store/settings/locate-home';
+import { connectIfRunning } from '../../worker/connection';
+import { readService, stopService } from '../../worker/service/control';
+import { cleanEnv, git, isAlive, makeRepo, onCleanUp, scratchDir, until, writeFiles } from './scratch';
+import { accept, COST, featureFiles, submit, write } from './script';
+
+export const API_KEY = 'sk-test-0123456789abcdef';
+
+/** A home whose service is stopped after the file's tests. */
+export function newHome() {
+  const home = locateHome({ TILTH_HOME: path.join(scratchDir(), 'my home') });
+  onCleanUp(() => stopService(home));
+  return home;
+}
+
+let shared;
+
+/** Starts the CLI. `ended` gives `{ code, stdout, stderr }`; `output` is what it has printed so far. */
+export function spawnCli(args, { cwd, env }) {
+  const child = spawn(process.execPath, [packageFile('dist/client/main.js'), ...args], { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+  const output = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
+  const ended = new Promise((resolve) => child.on('close', (code) => resolve({ code, ...output })));
+  onCleanUp(() => child.kill('SIGKILL'));
+  return { child, output, ended };
+}
+
+/**
+ * Answers from a list by the conversation's length, so that a repeated request gets the same reply.
+ * An entry is a call, a list of calls, a whole reply, or a function of the request that gives one of those.
+ */
+async function entryFor(script, request, position) {
+  const entry = Array.isArray(script) ? script[Math.min(position, script.length - 1)] : script;
+  const answer = typeof entry === 'function' ? await entry(request) : entry;
+  if ('status' in answer) return answer;
+  return { cost: COST, ...(Array.isArray(answer) ? { calls: answer } : 'name' in answer ? { calls: [answer] } : answer) };
+}
+
+/**
+ * `tasks` is a count, or a list of `{ front, body, title }`. `worker` and `evaluator` are scripts, or maps from a
+ * task's id to its script. By default the worker writes `<task>.txt` and submits, and the evaluator accepts.
+ * The tests of a file share one home and service, unless given their own `home`.
+ */
+export async function makeWorld({ tasks = 1, files = {}, project, worker = {}, evaluator = {}, other, env = {}, home, repo } = {}) {
+  home ??= shared ??= newHome();
+  repo ??= makeRepo({ 'README.md': 'A repo.\n', ...files });
+  writeFiles(repo, featureFiles(tasks));
+  if (project) writeFiles(repo, { '.tilth/project.yaml': JSON.stringify(project) });
+
+  const requests = [];
+  const pick = (scripts, task) => (Array.isArray(scripts) || typeof scripts === 'function' ? scripts : scripts[task]);
+  const model = await startScriptedModel((request) => {
+    requests.push(request);
+    const { role, task, messages } = request;
+    request.turn = messages.filter((message) => message.role === 'assistant').length;
+    request.last = messages.at(-1).content;
+    request.prompt = messages[1].content;
+    if (role === 'other') return entryFor(other ?? { text: 'Notes.' }, request, 0);
+    if (role === 'worker') return entryFor(pick(worker, task) ?? [write(`${task}.txt`, `${task}\n`), submit()], request, request.turn);
+    const earlier = request.prompt.match(/^- \*\*(Rejected|Accepted)/gm)?.length ?? 0;
+    return entryFor(pick(evaluator, task) ?? [accept()], request, earlier);
+  });
+  onCleanUp(() => model.close());
+
+  const settings = { TILTH_HOME: home.dir, TILTH_BASE_URL: model.url, TILTH_API_KEY: API_KEY, TILTH_WORKER_MODEL: 'scripted' };
+  const world = {
+    home,
+    repo,
+    model,
+    requests,
+    env: cleanEnv({ ...settings, ...env }),
+    feature: path.join(repo, '.tilth/feat'),
+    /** The session that `run`, `start` or `json` last reported. */
+    id: undefined,
+    spawn: (...args) => spawnCli(args, { cwd: fs.existsSync(repo) ? repo : '/', env: world.env }),
+    tilth: (...args) => world.spawn(...args).ended,
+    /** The command's JSON, with its exit `code` and `stderr` beside it. */
+    async json(...args) {
+      const { code, stdout, stderr } = await world.tilth(...args, '--json');
+      const value = JSON.parse(stdout);
+      world.id = value.id ?? world.id;
+      return { ...value, code, stderr };
+    },
+    run: (...flags) => world.json('run', world.feature, ...flags),
+    start: (...flags) => world.json('start', world.feature, ...flags),
+    /** Waits for a running session to stop, and gives its status. */
+    finish: () => world.json('follow', world.id),
+    file: (...parts) => path.join(home.sessionsDir, world.id, ...parts),
+    events(type) {
+      const lines = fs.readFileSync(world.file('events.jsonl'), 'utf8').split('\n').slice(0, -1);
+      const events = lines.map((line) => JSON.parse(line));
+      return type ? events.filter((event) => event.type === type).map((event) => event.payload) : events;
+    },
+    asked: (role, task) => requests.filter((request) => request.role === role && (!task || request.task === task)),
+    /** What the worker was last told of each of its calls. */
+    results: (task) => world.asked('worker', task).at(-1).messages.filter(({ role }) => role === 'tool').map(({ content }) => content),
+    git: (...args) => git(repo, ...args),
+    branch: () => `session/${world.id}`,
+    /** The subjects of the session's commits, oldest first. */
+    subjects: () => world.git('log', '--reverse', '--format=%s', `main..${world.branch()}`).split('\n').filter(Boolean),
+    committed: (file) => world.git('show', `${world.branch()}:${file}`),
+    tree: () => world.git('ls-tree', '-r', '--name-only', world.branch()).split('\n'),
+    service: () => readService(home),
+    async temporal() {
+      const client = await connectIfRunning(home, world.env);
+      onCleanUp(() => client.connection.close());
+      return client;
+    },
+    /** SIGKILLs parts of the service: `supervisor`, `server`, `worker`. */
+    async kill(...parts) {
+      const pids = parts.map((part) => Number(fs.readFileSync(path.join(home.dir, 'service', `${part}.pid`), 'utf8').split('\n')[0]));
+      for (const pid of pids) process.kill(pid, 'SIGKILL');
+      await until(() => !pids.some(isAlive));
+    },
+  };
+  return world;
+}
