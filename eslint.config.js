@@ -35,5 +35,8 @@ module.exports = ts.config(
   layer('store', '^(\\.\\./)+(workflows|activities|worker|client)/'),
   layer('activities', '^(\\.\\./)+(workflows|worker|client)/'),
   layer('worker', '^(\\.\\./)+client/'),
-  layer('client', '^(\\.\\./)+(activities/|workflows/(?!messages$)|worker/(?!service/control$|connection$|dispatch$|probes$))'),
+  layer(
+    'client',
+    '^(\\.\\./)+(activities/|workflows/(?!messages$)|worker/(?!service/control$|connection$|dispatch$|probes$))',
+  ),
 );

@@ -19,5 +19,12 @@ export interface Dependencies {
 }
 
 export function realDependencies(home: Home, log: Log): Dependencies {
-  return { home, log, openRecord: (...args) => new SessionRecord(...args), openRepo: openSource, complete, runCommand };
+  return {
+    home,
+    log,
+    openRecord: (...args) => new SessionRecord(...args),
+    openRepo: openSource,
+    complete,
+    runCommand,
+  };
 }

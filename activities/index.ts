@@ -84,7 +84,11 @@ export function createActivities(sessions: Sessions): Activities {
       if (session) await withHeartbeat(runTaskStep(session, key, work));
       if (!session || session.gone) return { id: key.task, task: null, totals: null };
       const task = session.state.tasks.get(key.task);
-      return { id: key.task, task: task ? taskFacts(session.state, task) : null, totals: totals(session.state) };
+      return {
+        id: key.task,
+        task: task ? taskFacts(session.state, task) : null,
+        totals: totals(session.state),
+      };
     };
 
   return {
@@ -107,7 +111,8 @@ export function createActivities(sessions: Sessions): Activities {
     },
     async stop(key, task) {
       const session = sessions.open(key.session);
-      if (session) await withHeartbeat(stopSession(session, () => stopCause(session.state, key.revision, task)));
+      if (session)
+        await withHeartbeat(stopSession(session, () => stopCause(session.state, key.revision, task)));
     },
     async notify(key) {
       const session = sessions.open(key.session);

@@ -18,7 +18,11 @@ export type Proving =
 function verdictsOf(state: SessionState): Proof['verdicts'] {
   return tasksInOrder(state)
     .filter((task) => task.status === 'done')
-    .map(({ id, commit, ledger }) => ({ task_id: id, commit, concern: ledger.at(-1)?.verdict.concern ?? '' }));
+    .map(({ id, commit, ledger }) => ({
+      task_id: id,
+      commit,
+      concern: ledger.at(-1)?.verdict.concern ?? '',
+    }));
 }
 
 /** Runs the checks on the branch's tip, and records what they and the verdicts show. */
@@ -33,13 +37,17 @@ export async function prove(step: SessionStep, key: string): Promise<Proving> {
 
   if (!(await allReusable(session, checks, tree))) {
     // Tasks that ran elsewhere may have changed what setup installs.
-    if (isParallel(state)) session.append({ type: 'worktree_ready', payload: { worktree: WORKSPACE, step: commit } });
+    if (isParallel(state))
+      session.append({ type: 'worktree_ready', payload: { worktree: WORKSPACE, step: commit } });
     const cause = await setUp(step, WORKSPACE);
     if (cause) return { kind: 'stopped', cause };
     if (step.signal.aborted) return { kind: 'cut' };
     const edits = await repo.changedPaths(tree, (await worktree.snapshot(commit)).tree);
     if (edits.length > 0) {
-      return { kind: 'unprovable', why: `The checks were not run: the worktree has uncommitted edits (${listed(edits)}).` };
+      return {
+        kind: 'unprovable',
+        why: `The checks were not run: the worktree has uncommitted edits (${listed(edits)}).`,
+      };
     }
   }
   const results = await runChecks(step, { worktree: WORKSPACE, base: commit, tree, checks, key, task: null });
@@ -47,7 +55,8 @@ export async function prove(step: SessionStep, key: string): Promise<Proving> {
 
   const verdicts = verdictsOf(state);
   // Tilth 0.2 recorded short commit ids.
-  const reviewed = (sha: string): boolean => verdicts.some((verdict) => verdict.commit && sha.startsWith(verdict.commit));
+  const reviewed = (sha: string): boolean =>
+    verdicts.some((verdict) => verdict.commit && sha.startsWith(verdict.commit));
   const commits = state.base ? await repo.log(state.base, commit) : [];
   const proof = {
     commit,
@@ -56,7 +65,9 @@ export async function prove(step: SessionStep, key: string): Promise<Proving> {
     checks: results,
     checks_digest: checksDigest(checks),
     verdicts,
-    unreviewed: commits.filter((each) => !reviewed(each.commit)).map((each) => ({ commit: each.commit, subject: each.subject })),
+    unreviewed: commits
+      .filter((each) => !reviewed(each.commit))
+      .map((each) => ({ commit: each.commit, subject: each.subject })),
   };
   session.append({ type: 'proof', payload: { step: key, ...proof } });
   return { kind: 'proven', proof };

@@ -36,9 +36,15 @@ export async function applySignal(session: LiveSession, { name, argument, step }
     if (name === 'setCaps') changeCaps(record, CapChanges.parse(argument), step);
     if (name === 'skip') requestSkip(record, z.string().max(32).parse(argument));
   } catch (error) {
-    const why = error instanceof z.ZodError ? z.prettifyError(error) : (session.causeOf(error).detail ?? messageOf(error));
+    const why =
+      error instanceof z.ZodError
+        ? z.prettifyError(error)
+        : (session.causeOf(error).detail ?? messageOf(error));
     session.deps.log('signal_ignored', { session: session.id, signal: name, why });
-    session.append({ type: 'notice', payload: { step, text: `Ignored the signal ${name}: ${why.slice(0, 2000)}` } });
+    session.append({
+      type: 'notice',
+      payload: { step, text: `Ignored the signal ${name}: ${why.slice(0, 2000)}` },
+    });
   }
   session.registry.cut();
 }

@@ -39,7 +39,12 @@ async function main(): Promise<void> {
   const out = new Terminal(json);
   let result: Result = { json: undefined };
   const program = createProgram(thisBuild().version, async (load, input) => {
-    const context = { env: { ...process.env }, cwd: workingDir(process.env), home: locateHome(process.env), out };
+    const context = {
+      env: { ...process.env },
+      cwd: workingDir(process.env),
+      home: locateHome(process.env),
+      out,
+    };
     result = await (await load()).run(context, input as never);
   });
   try {

@@ -35,13 +35,23 @@ export function printHeading(out: Terminal, state: SessionState): void {
 }
 
 function taskRow({ id, title, status, phase, iteration, commit, note }: TaskStatusView): Span[] {
-  const where = phase ? `${phase}, iteration ${iteration}` : commit ? `${status} ${shortSha(commit)}` : status;
-  return [MARKS[status], id, oneLine(title, TITLE_CHARACTERS), styled('dim', note ? `${where} (${oneLine(note, 100)})` : where)];
+  const where = phase
+    ? `${phase}, iteration ${iteration}`
+    : commit
+      ? `${status} ${shortSha(commit)}`
+      : status;
+  return [
+    MARKS[status],
+    id,
+    oneLine(title, TITLE_CHARACTERS),
+    styled('dim', note ? `${where} (${oneLine(note, 100)})` : where),
+  ];
 }
 
 function spendLine(status: Status): string {
   const { spend_usd, spend_estimated, unconfirmed_usd, caps, tokens, running_seconds } = status;
-  const unconfirmed = unconfirmed_usd > 0 ? `, and up to ${dollars(unconfirmed_usd)} for calls that were cut,` : '';
+  const unconfirmed =
+    unconfirmed_usd > 0 ? `, and up to ${dollars(unconfirmed_usd)} for calls that were cut,` : '';
   const spend = `${dollars(spend_usd)}${spend_estimated ? ' (estimated)' : ''}${unconfirmed} of ${dollars(caps.usd)}`;
   return `${spend} · ${counted(tokens, 'token')} · ${duration(running_seconds * 1000)} of ${caps.minutes} min`;
 }
@@ -50,18 +60,31 @@ function proofLines({ proof: standing, proof_detail }: Status, { proof }: Sessio
   if (!proof) return [];
   if (standing !== 'current') return [styled('yellow', `stale: ${proof_detail}`)];
   const checks = proof.checks.map(({ name }) => `passed: ${oneLine(name, 100)}`);
-  const unreviewed = proof.unreviewed.map(({ commit, subject }) => `not reviewed: ${shortSha(commit)} ${oneLine(subject, 100)}`);
+  const unreviewed = proof.unreviewed.map(
+    ({ commit, subject }) => `not reviewed: ${shortSha(commit)} ${oneLine(subject, 100)}`,
+  );
   return [
-    styled('green', `current for ${shortSha(proof.commit)}, with ${counted(proof.verdicts.length, 'accepted task')}`),
+    styled(
+      'green',
+      `current for ${shortSha(proof.commit)}, with ${counted(proof.verdicts.length, 'accepted task')}`,
+    ),
     ...(checks.length > 0 ? checks : ['no checks are configured, so it rests on the verdicts alone']),
     ...unreviewed.map((line) => styled('yellow', line)),
   ];
 }
 
-function nextLines({ id, state, next, archived, proof, source, branch }: Status, { base }: SessionState): Span[] {
+function nextLines(
+  { id, state, next, archived, proof, source, branch }: Status,
+  { base }: SessionState,
+): Span[] {
   const review = base && `git -C ${shellWord(source)} log -p ${shortSha(base)}..${branch}`;
-  const more = state === 'done' && !archived && proof === 'current' ? [review, `tilth visualize ${id}`, `tilth pr ${id}`] : [];
-  const others = more.filter((command) => command && command !== next).map((command) => styled('dim', `${command}`));
+  const more =
+    state === 'done' && !archived && proof === 'current'
+      ? [review, `tilth visualize ${id}`, `tilth pr ${id}`]
+      : [];
+  const others = more
+    .filter((command) => command && command !== next)
+    .map((command) => styled('dim', `${command}`));
   return next ? [styled('cyan', next), ...others] : [];
 }
 
@@ -76,15 +99,24 @@ export function printStatus(out: Terminal, status: Status, state: SessionState, 
   out.say();
   out.table(status.tasks.map(taskRow), '  ');
   out.say();
-  const labelled = (label: string, lines: Span[]): Span[][] => lines.map((line, at) => [at === 0 ? label : '', line]);
+  const labelled = (label: string, lines: Span[]): Span[][] =>
+    lines.map((line, at) => [at === 0 ? label : '', line]);
   out.table(
-    [['Spent', spendLine(status)], ...labelled('Proof', proofLines(status, state)), ...more, ...labelled('Next', nextLines(status, state))],
+    [
+      ['Spent', spendLine(status)],
+      ...labelled('Proof', proofLines(status, state)),
+      ...more,
+      ...labelled('Next', nextLines(status, state)),
+    ],
     '  ',
   );
 }
 
 /** Prints where the session stands, and gives the same for `--json`. */
-export async function report({ home, env, out }: Context, record: SessionRecord): Promise<Result & { json: Status }> {
+export async function report(
+  { home, env, out }: Context,
+  record: SessionRecord,
+): Promise<Result & { json: Status }> {
   record.refresh();
   const status = await statusOf(record, home, env);
   printStatus(out, status, record.state);

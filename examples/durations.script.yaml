@@ -135,6 +135,14 @@ T-003:
         summary: Added the sum command, tested as a process.
         ac_coverage:
           - { criterion: Prints 2h15m, addressed_by: src/sum.js, evidence: I ran it and saw 2h15m }
-          - { criterion: A bad argument exits with 2, addressed_by: src/sum.js, evidence: test/sum.test.js passes }
+          - {
+              criterion: A bad argument exits with 2,
+              addressed_by: src/sum.js,
+              evidence: test/sum.test.js passes,
+            }
   verdicts:
-    - { verdict: accept, concern: The tests run the real command for both criteria., evidence: [test/sum.test.js] }
+    - {
+        verdict: accept,
+        concern: The tests run the real command for both criteria.,
+        evidence: [test/sum.test.js],
+      }

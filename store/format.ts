@@ -10,7 +10,9 @@ export function duration(ms: number): string {
   const seconds = Math.round(ms / 1000);
   if (seconds < 60) return ms < 10_000 ? `${(ms / 1000).toFixed(1)} s` : `${seconds} s`;
   const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return minutes < 60
+    ? `${minutes} min ${seconds % 60} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 /** The first few, and how many more there are. */
@@ -31,7 +33,12 @@ export function clipped(text: string, most: number): string {
 
 /** One line of at most `most` characters. */
 export function oneLine(text: string, most: number): string {
-  const characters = [...text.slice(0, most * 20).replace(/\s+/g, ' ').trim()];
+  const characters = [
+    ...text
+      .slice(0, most * 20)
+      .replace(/\s+/g, ' ')
+      .trim(),
+  ];
   return characters.length > most ? `${characters.slice(0, most - 1).join('')}…` : characters.join('');
 }
 

@@ -7,7 +7,12 @@ const SHORTEST_KEY = 12;
 export const MASK = '[redacted]';
 
 export function keysOf({ settings, env }: Pick<Launch, 'settings' | 'env'>): string[] {
-  const keys = [settings?.worker.apiKey, settings?.evaluator.apiKey, env.TILTH_API_KEY, env.TILTH_EVALUATOR_API_KEY];
+  const keys = [
+    settings?.worker.apiKey,
+    settings?.evaluator.apiKey,
+    env.TILTH_API_KEY,
+    env.TILTH_EVALUATOR_API_KEY,
+  ];
   return [...new Set(keys.filter((key): key is string => !!key))];
 }
 

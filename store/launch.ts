@@ -42,5 +42,7 @@ export function removeLaunch(home: Home, workflowId: string): void {
 /** The ids of the workflows that this home has under way or waiting. */
 export function launchedIds(home: Home): string[] {
   const files = fs.existsSync(launchesDir(home)) ? fs.readdirSync(launchesDir(home)) : [];
-  return files.filter((file) => file.endsWith('.json')).map((file) => decodeURIComponent(path.basename(file, '.json')));
+  return files
+    .filter((file) => file.endsWith('.json'))
+    .map((file) => decodeURIComponent(path.basename(file, '.json')));
 }

@@ -18,7 +18,12 @@ function readContext(source: string, names: string[]): Plan['context'] {
   return files.filter(({ text }, at) => text && files.findIndex((file) => file.text === text) === at);
 }
 
-export function readPlan(source: string, featureDir: string, contextFiles: string[], feature = readFeature(featureDir)): Plan {
+export function readPlan(
+  source: string,
+  featureDir: string,
+  contextFiles: string[],
+  feature = readFeature(featureDir),
+): Plan {
   return { feature, project: readProject(source), context: readContext(source, contextFiles) };
 }
 
@@ -26,14 +31,20 @@ export function readPlan(source: string, featureDir: string, contextFiles: strin
  * The plan as the checkout has it now. If the feature's folder is gone, as when the user has switched
  * branch, the last reading holds, and with it the checks.
  */
-export function rereadPlan(state: SessionState, contextFiles = state.plan?.context.map(({ name }) => name) ?? []): Plan {
+export function rereadPlan(
+  state: SessionState,
+  contextFiles = state.plan?.context.map(({ name }) => name) ?? [],
+): Plan {
   if (state.plan && !fs.existsSync(state.featureDir)) return state.plan;
   const plan = readPlan(state.source, state.featureDir, contextFiles);
   const clash = plan.feature.tasks.find(({ id }) => state.added.some((added) => sameTaskId(added.id, id)));
   if (clash) {
-    throw new TilthError(`${clash.file}: \`tilth revise\` has given the id ${clash.id} to a task of this session.`, {
-      hint: 'Give the file a higher number.',
-    });
+    throw new TilthError(
+      `${clash.file}: \`tilth revise\` has given the id ${clash.id} to a task of this session.`,
+      {
+        hint: 'Give the file a higher number.',
+      },
+    );
   }
   return plan;
 }

@@ -14,7 +14,12 @@ import { headRef, isPlaceholder } from './source';
 export function checksFor(project: Project, tasks: Task[]): Check[] {
   const own = new Set(tasks.flatMap((task) => task.checks));
   for (const { run } of project.checks) own.delete(run);
-  const asCheck = (run: string): Check => ({ name: run, run, inputs: null, timeoutSeconds: DEFAULT_CHECK_TIMEOUT_SECONDS });
+  const asCheck = (run: string): Check => ({
+    name: run,
+    run,
+    inputs: null,
+    timeoutSeconds: DEFAULT_CHECK_TIMEOUT_SECONDS,
+  });
   return [...project.checks, ...[...own].map(asCheck)];
 }
 
@@ -35,7 +40,11 @@ export type Standing =
   /** `renew` is the command that goes on from here. */
   | { proof: 'none' | 'stale'; why: string; renew: string };
 
-async function flawIn(record: SessionRecord, proof: Proof, repo: Repo): Promise<{ why: string; renew: string } | null> {
+async function flawIn(
+  record: SessionRecord,
+  proof: Proof,
+  repo: Repo,
+): Promise<{ why: string; renew: string } | null> {
   const { state, id } = record;
   const [done, update] = [`tilth done ${id}`, `tilth update ${id}`];
   const [tip, targetTip, edits] = await Promise.all([
@@ -43,7 +52,8 @@ async function flawIn(record: SessionRecord, proof: Proof, repo: Repo): Promise<
     state.target ? repo.resolve(headRef(state.target)) : null,
     Worktree.open(repo, record.paths.worktree())?.edits() ?? [],
   ]);
-  if (!tip) return { why: `the branch ${state.branch} is gone`, renew: `git branch ${state.branch} ${proof.commit}` };
+  if (!tip)
+    return { why: `the branch ${state.branch} is gone`, renew: `git branch ${state.branch} ${proof.commit}` };
   const commits = state.base ? await repo.log(state.base, tip) : [];
   const placeholder = commits.find(({ subject }) => isPlaceholder(subject));
   if (placeholder) return { why: `the branch holds "${placeholder.subject}"`, renew: `tilth resume ${id}` };
@@ -54,12 +64,14 @@ async function flawIn(record: SessionRecord, proof: Proof, repo: Repo): Promise<
     return { why: `${state.target} has commits that the session lacks`, renew: update };
   }
   if (tip !== proof.commit) return { why: 'the branch has changed since it was proven', renew: done };
-  if (targetTip !== proof.target_tip) return { why: `${state.target} has changed since it was proven`, renew: done };
+  if (targetTip !== proof.target_tip)
+    return { why: `${state.target} has changed since it was proven`, renew: done };
   try {
     // Loaded here, since the parsers are heavy and most callers never come this far.
     const { rereadPlan } = await import('./plan');
     const configured = checksDigest(proofChecks(state, rereadPlan(state)));
-    if (configured !== proof.checks_digest) return { why: 'the checks have changed since they ran', renew: done };
+    if (configured !== proof.checks_digest)
+      return { why: 'the checks have changed since they ran', renew: done };
   } catch (error) {
     return { why: `the checks cannot be read (${messageOf(error)})`, renew: done };
   }
@@ -71,7 +83,12 @@ export async function proofStanding(record: SessionRecord, repo: Repo | null): P
   const { proof, archived } = record.state;
   if (!proof) return { proof: 'none', why: 'nothing has been proven yet', renew: `tilth done ${record.id}` };
   if (archived) return { proof: 'stale', why: 'the session is archived', renew: 'tilth recover' };
-  if (!repo) return { proof: 'stale', why: `the repo is no longer at ${record.state.source}`, renew: `tilth info ${record.id}` };
+  if (!repo)
+    return {
+      proof: 'stale',
+      why: `the repo is no longer at ${record.state.source}`,
+      renew: `tilth info ${record.id}`,
+    };
   const flaw = await flawIn(record, proof, repo);
   return flaw ? { proof: 'stale', ...flaw } : { proof: 'current' };
 }

@@ -28,7 +28,8 @@ export interface ResumePlan {
   agents: { name: string; task: string; phase: Phase; reason: string }[];
 }
 
-const wording = ({ title, description, criteria }: Task): string => JSON.stringify([title, description, criteria]);
+const wording = ({ title, description, criteria }: Task): string =>
+  JSON.stringify([title, description, criteria]);
 
 /** `unstopped` is the reason to give for a task that nothing in the record has stopped. */
 export function planResume(state: SessionState, contextFiles?: string[], unstopped = 'crashed'): ResumePlan {
@@ -46,7 +47,8 @@ export function planResume(state: SessionState, contextFiles?: string[], unstopp
   const failed = kept.filter((task) => task.status === 'failed');
   const waiting = kept.filter((task) => task.status !== 'failed');
   const restarted = waiting.filter((task) => changed(task) && !task.attempt?.claim?.prepared);
-  const hasBegun = (task?: TaskState): boolean => !!task && (isSettled(task) || !!task.work || task.skipRequested);
+  const hasBegun = (task?: TaskState): boolean =>
+    !!task && (isSettled(task) || !!task.work || task.skipRequested);
   return {
     plan,
     retried: ids(failed),
@@ -69,7 +71,10 @@ export function describeResume(resume: ResumePlan): string[] {
   const line = (ids: string[], what: string): string[] => (ids.length > 0 ? [`${listed(ids)}: ${what}`] : []);
   return [
     ...line(resume.continued, 'going on from where it was'),
-    ...line(resume.retried, `trying again on the work so far${resume.unwinds ? ', with the FAILED commit unwound' : ''}`),
+    ...line(
+      resume.retried,
+      `trying again on the work so far${resume.unwinds ? ', with the FAILED commit unwound' : ''}`,
+    ),
     ...line(resume.restarted, 'the text has changed, so a fresh conversation begins on the work so far'),
     ...line(resume.removed, 'no longer in the feature, so skipped'),
     ...line(resume.outdated, 'the text has changed since it was done; left as it is'),
@@ -86,7 +91,10 @@ export interface Overrides {
 export function termsFor(before: RunTerms, configured: Limits, overrides: Overrides): RunTerms {
   const limits = Object.entries(configured).map(([key, setting]) => {
     const name = key as keyof Limits;
-    return [name, overrides.limits?.[name] ?? (setting === before.configured[name] ? before.limits[name] : setting)];
+    return [
+      name,
+      overrides.limits?.[name] ?? (setting === before.configured[name] ? before.limits[name] : setting),
+    ];
   });
   return {
     limits: Limits.parse(Object.fromEntries(limits)),
@@ -97,10 +105,18 @@ export function termsFor(before: RunTerms, configured: Limits, overrides: Overri
 
 /** Whether a resume would set anything going, in a session that has a live worker. */
 export function isWaiting(state: SessionState): boolean {
-  return state.stop !== null || [...state.tasks.values()].some((task) => task.held || task.status === 'failed');
+  return (
+    state.stop !== null || [...state.tasks.values()].some((task) => task.held || task.status === 'failed')
+  );
 }
 
-export function recordResume(record: SessionRecord, resume: ResumePlan, settings: Settings, terms: RunTerms, step?: string): void {
+export function recordResume(
+  record: SessionRecord,
+  resume: ResumePlan,
+  settings: Settings,
+  terms: RunTerms,
+  step?: string,
+): void {
   const { run } = record.state;
   record.update((state) => {
     assertOpen(state);

@@ -23,5 +23,8 @@ export async function ensureTarget(record: SessionRecord, repo: Repo): Promise<v
   if (record.state.base) return;
   const base = await repo.git(['merge-base', 'HEAD', headRef(record.state.branch)]).catch(() => null);
   const current = await repo.currentBranch();
-  record.append({ type: 'target_set', payload: { base, target: current === record.state.branch ? null : current } });
+  record.append({
+    type: 'target_set',
+    payload: { base, target: current === record.state.branch ? null : current },
+  });
 }

@@ -40,9 +40,13 @@ export class Keeper {
   }
 
   private round(): void {
-    for (const id of launchedIds(this.sessions.deps.home).filter(isSessionId)) void this.attempt(id, () => this.look(id));
+    for (const id of launchedIds(this.sessions.deps.home).filter(isSessionId))
+      void this.attempt(id, () => this.look(id));
     for (const session of this.sessions.all) {
-      const quietMs = Math.min(session.registry.idleMs, performance.now() - (this.nudgedAt.get(session) ?? 0));
+      const quietMs = Math.min(
+        session.registry.idleMs,
+        performance.now() - (this.nudgedAt.get(session) ?? 0),
+      );
       if (quietMs < STALLED_MS || session.gone || !shouldRun(session.state)) continue;
       this.nudgedAt.set(session, performance.now());
       void this.attempt(session.id, () => this.takeUp(session.id));
@@ -71,8 +75,13 @@ export class Keeper {
 
     const workflow = await describe(client, id);
     if (workflow?.status.name === 'RUNNING') {
-      if (!(await retireIfOutdated(client, workflow))) await this.attempt(id, () => unstick(client, workflow, this.since));
-    } else if (workflow?.status.name === 'TERMINATED' && isOfThisBuild(workflow) && Number(workflow.closeTime) > launchedAt(home, id)) {
+      if (!(await retireIfOutdated(client, workflow)))
+        await this.attempt(id, () => unstick(client, workflow, this.since));
+    } else if (
+      workflow?.status.name === 'TERMINATED' &&
+      isOfThisBuild(workflow) &&
+      Number(workflow.closeTime) > launchedAt(home, id)
+    ) {
       return session.halt({ reason: 'interrupted', detail: 'Its workflow was terminated.' });
     }
     await wake(client, home, id);
@@ -80,6 +89,8 @@ export class Keeper {
 
   /** Whatever fails here, the next round or Temporal's own timeouts make up for. */
   private async attempt(id: string, work: () => Promise<unknown>): Promise<void> {
-    await work().catch((error: unknown) => this.sessions.deps.log('take_up_failed', { session: id, error: messageOf(error) }));
+    await work().catch((error: unknown) =>
+      this.sessions.deps.log('take_up_failed', { session: id, error: messageOf(error) }),
+    );
   }
 }

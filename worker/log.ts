@@ -13,8 +13,17 @@ export const log: Log = (event, fields) => {
 export function installRuntime(): void {
   const logger = new DefaultLogger('WARN', ({ level, message, meta }) => {
     if (HARMLESS.test(message)) return;
-    log('temporal', { level, message, session: meta?.workflowId, error: meta?.error && messageOf(meta.error) });
+    log('temporal', {
+      level,
+      message,
+      session: meta?.workflowId,
+      error: meta?.error && messageOf(meta.error),
+    });
   });
   // Signals are ours to handle: steps drain before the SDK is told.
-  Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter: 'WARN', forward: {} } } });
+  Runtime.install({
+    logger,
+    shutdownSignals: [],
+    telemetryOptions: { logging: { filter: 'WARN', forward: {} } },
+  });
 }

@@ -26,7 +26,11 @@ export async function retireIfOutdated(client: Client, open: WorkflowExecutionDe
 }
 
 /** Frees the workflow from the dead worker's sticky queue, and from a workflow task that it took and never finished. */
-export async function unstick(client: Client, open: WorkflowExecutionDescription, since: number): Promise<void> {
+export async function unstick(
+  client: Client,
+  open: WorkflowExecutionDescription,
+  since: number,
+): Promise<void> {
   const { namespace } = client.options;
   const execution = { workflowId: open.workflowId, runId: open.runId };
   const task = open.raw.pendingWorkflowTask;

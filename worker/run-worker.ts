@@ -37,18 +37,27 @@ async function connect({ connectionOptions }: ConnectOptions, retryMs: number): 
     try {
       return await NativeConnection.connect(connectionOptions);
     } catch (error) {
-      if (!reported) log('waiting_for_temporal', { address: connectionOptions.address, error: messageOf(error) });
+      if (!reported)
+        log('waiting_for_temporal', { address: connectionOptions.address, error: messageOf(error) });
       await sleep(retryMs);
     }
   }
 }
 
 function toldToStop(): Promise<null> {
-  return new Promise((resolve) => ['SIGTERM', 'SIGINT'].forEach((signal) => process.on(signal, () => resolve(null))));
+  return new Promise((resolve) =>
+    ['SIGTERM', 'SIGINT'].forEach((signal) => process.on(signal, () => resolve(null))),
+  );
 }
 
 /** Runs until SIGTERM or SIGINT, and then drains. */
-export async function runWorker({ home, env, address, wrap = (deps) => deps, onReady }: WorkerOptions): Promise<void> {
+export async function runWorker({
+  home,
+  env,
+  address,
+  wrap = (deps) => deps,
+  onReady,
+}: WorkerOptions): Promise<void> {
   const stopping = toldToStop();
   const options = connectOptions(env, address);
   // One worker to a home, so that no attempt of an earlier one can still be writing.

@@ -7,7 +7,8 @@ import { livePid } from './service/processes';
 
 const BEAT_MS = 1000;
 
-const tell = (message: 'ready' | 'busy'): unknown => process.connected && process.send?.(message, () => undefined);
+const tell = (message: 'ready' | 'busy'): unknown =>
+  process.connected && process.send?.(message, () => undefined);
 
 export function runSupervised(wrap?: WorkerOptions['wrap']): void {
   const home = locateHome(process.env);

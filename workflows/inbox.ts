@@ -1,4 +1,10 @@
-import { CancellationScope, log, setDefaultSignalHandler, setHandler, workflowInfo } from '@temporalio/workflow';
+import {
+  CancellationScope,
+  log,
+  setDefaultSignalHandler,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
 import type { Signal } from '../activities/signals';
 import { pauseSignal, resumeSignal, setCapsSignal, skipSignal, syncSignal } from './messages';
 import { quickSteps } from './steps';

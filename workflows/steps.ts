@@ -18,7 +18,11 @@ export const steps = proxyActivities<Activities>({
 });
 
 /** For steps that take a moment and keep their result in the record. They save a round trip to the server. */
-export const quickSteps = proxyLocalActivities<Activities>({ startToCloseTimeout: '1 minute', retry, cancellationType });
+export const quickSteps = proxyLocalActivities<Activities>({
+  startToCloseTimeout: '1 minute',
+  retry,
+  cancellationType,
+});
 
 const ACTIVITY = {
   begin: 'beginTask',
@@ -33,7 +37,11 @@ const ACTIVITY = {
 } as const satisfies Record<StepKind, keyof Activities>;
 
 /** Takes the task's next step, or fails it. */
-export function takeStep(session: SessionKey, task: TaskFacts, failure: FailureReason | null): Promise<StepResult> {
+export function takeStep(
+  session: SessionKey,
+  task: TaskFacts,
+  failure: FailureReason | null,
+): Promise<StepResult> {
   const { id, attempt, iteration, next, call } = task;
   const key = { ...session, task: id, attempt, iteration, next, call };
   if (failure) return steps.failTask.executeWithOptions({ summary: `${id} · ${failure}` }, [key, failure]);

@@ -110,7 +110,8 @@ export class LiveSession {
 
   holdReserve(): void {
     const file = this.paths.file(RESERVE.file);
-    if (fs.statSync(file, { throwIfNoEntry: false })?.size !== RESERVE.bytes) fs.writeFileSync(file, Buffer.alloc(RESERVE.bytes));
+    if (fs.statSync(file, { throwIfNoEntry: false })?.size !== RESERVE.bytes)
+      fs.writeFileSync(file, Buffer.alloc(RESERVE.bytes));
   }
 
   freeReserve(): void {
@@ -120,7 +121,10 @@ export class LiveSession {
   /** An unexpected failure, in words for the user. */
   causeOf(error: unknown): Cause {
     if (isDiskFull(error)) {
-      return { reason: 'error', detail: `The disk is full. Make room for ${this.paths.dir} and the repo, then resume.` };
+      return {
+        reason: 'error',
+        detail: `The disk is full. Make room for ${this.paths.dir} and the repo, then resume.`,
+      };
     }
     const more = error instanceof TilthError ? [...error.details, error.hint ?? ''] : [];
     return { reason: 'error', detail: [messageOf(error), ...more].join('\n').trim() };
@@ -145,6 +149,8 @@ export class LiveSession {
   }
 
   private missingLaunch(): TilthError {
-    return new TilthError('The settings that this session ran with are gone.', { hint: 'Resuming reads them again.' });
+    return new TilthError('The settings that this session ran with are gone.', {
+      hint: 'Resuming reads them again.',
+    });
   }
 }

@@ -45,7 +45,9 @@ export class Registry {
 
   /** Resolves when the steps now in flight have ended: all, or those that have been aborted. */
   async ended(which: 'all' | 'aborted'): Promise<void> {
-    const awaited = [...this.lanes.values()].filter(({ controller }) => which === 'all' || controller.signal.aborted);
+    const awaited = [...this.lanes.values()].filter(
+      ({ controller }) => which === 'all' || controller.signal.aborted,
+    );
     await Promise.all(awaited.map(({ ended }) => ended));
   }
 }

@@ -16,7 +16,15 @@ const PROJECT_EVERY_TICKS = 20;
 /** Between two steps a session is idle for a moment, and that is running time too. */
 const BETWEEN_STEPS_MS = 1000;
 const FORGET_AFTER_MS = 10_000;
-const LOGGED = new Set(['session_resume', 'context_reset', 'commit', 'task_failed', 'task_skipped', 'task_held', 'stop']);
+const LOGGED = new Set([
+  'session_resume',
+  'context_reset',
+  'commit',
+  'task_failed',
+  'task_skipped',
+  'task_held',
+  'stop',
+]);
 
 /** The sessions that this worker has in hand. It watches their records, so a pause or a cap holds without the server. */
 export class Sessions {
@@ -42,7 +50,9 @@ export class Sessions {
   }
 
   get busy(): boolean {
-    return this.all.some((session) => session.registry.idleMs === 0 || (shouldRun(session.state) && !session.gone));
+    return this.all.some(
+      (session) => session.registry.idleMs === 0 || (shouldRun(session.state) && !session.gone),
+    );
   }
 
   /** Lets the steps in flight finish for up to `graceMs`, and cuts the rest. */
@@ -59,10 +69,12 @@ export class Sessions {
     const dir = known ?? readLaunch(home, id)?.dir ?? sessionDir(home, id);
     if (!fs.existsSync(new SessionPaths(dir).events)) return null;
     const record = openRecord(dir, ({ type, payload }: SessionEvent) => {
-      if (this.live.has(id) && LOGGED.has(type)) log(type, { session: id, task: payload.task_id, reason: payload.reason });
+      if (this.live.has(id) && LOGGED.has(type))
+        log(type, { session: id, task: payload.task_id, reason: payload.reason });
     });
     const session = new LiveSession(record, this.deps, this.draining.signal);
-    if (shouldRun(record.state) && session.clock.runningMs > 0) session.append({ type: 'recovered', payload: {} });
+    if (shouldRun(record.state) && session.clock.runningMs > 0)
+      session.append({ type: 'recovered', payload: {} });
     this.live.set(id, session);
     return session;
   }
@@ -70,7 +82,8 @@ export class Sessions {
   private tick(): void {
     this.ticks++;
     for (const session of this.all) {
-      const failed = (error: unknown): void => this.deps.log('tick_failed', { session: session.id, error: messageOf(error) });
+      const failed = (error: unknown): void =>
+        this.deps.log('tick_failed', { session: session.id, error: messageOf(error) });
       this.watch(session).catch(failed);
     }
   }
@@ -93,7 +106,8 @@ export class Sessions {
         next: `tilth resume ${session.id} --minutes ${Math.ceil(minutes * 2)}`,
       });
     }
-    if (this.ticks % PROJECT_EVERY_TICKS === 0 && registry.idleMs < TICK_MS * PROJECT_EVERY_TICKS) record.project();
+    if (this.ticks % PROJECT_EVERY_TICKS === 0 && registry.idleMs < TICK_MS * PROJECT_EVERY_TICKS)
+      record.project();
     if (state.halt && registry.idleMs > 0) await stopSession(session, () => state.halt);
   }
 }

@@ -20,7 +20,8 @@ export function allowance(state: SessionState, endpoint: Endpoint, promptTokens:
   const price = priceOf(endpoint);
   const promptUsd = (promptTokens * price.input) / 1e6;
   const dearest = state.dearestCall.get(endpoint.model) ?? 0;
-  const costOf = (outputTokens: number): number => Math.max(dearest, promptUsd + (outputTokens * price.output) / 1e6);
+  const costOf = (outputTokens: number): number =>
+    Math.max(dearest, promptUsd + (outputTokens * price.output) / 1e6);
 
   const left = state.terms.limits.usd - totalOf(state.usage).cost - state.unconfirmedUsd + ROUNDING;
   const reserved = [...state.requests.values()].reduce((all, request) => all + request.reserved_usd, 0);

@@ -33,7 +33,9 @@ export function endpointOf({ settings }: LiveSession, role: Role): Endpoint {
 /** An endpoint that has not answered once in this run is more likely mistyped than down. */
 function passes(session: LiveSession, role: Role, { kind }: Fault): boolean {
   const { baseUrl } = endpointOf(session, role);
-  const hasAnswered = [...session.state.reached].some((other) => endpointOf(session, other).baseUrl === baseUrl);
+  const hasAnswered = [...session.state.reached].some(
+    (other) => endpointOf(session, other).baseUrl === baseUrl,
+  );
   return kind === 'passing' || (kind === 'unreachable' && hasAnswered);
 }
 
@@ -46,18 +48,35 @@ export function providerFailure(role: Role, { model }: Endpoint, message: string
   return { reason: 'provider_failure', detail: `The ${role} call to ${model} failed. ${message}` };
 }
 
-async function send(step: TaskStep, call: ModelCall, reservedUsd: number, maxOutputTokens: number): Promise<void> {
+async function send(
+  step: TaskStep,
+  call: ModelCall,
+  reservedUsd: number,
+  maxOutputTokens: number,
+): Promise<void> {
   const { session, task, signal } = step;
   const { role, key, iter, messages, tools, promptTokens } = call;
   const endpoint = endpointOf(session, role);
   let tries = 1;
   while (session.record.has('model_request', `${key}#${tries}`)) tries++;
-  const sent: SentRequest = { endpoint, role, iter, key, id: `${key}#${tries}`, tries, promptTokens, reservedUsd };
+  const sent: SentRequest = {
+    endpoint,
+    role,
+    iter,
+    key,
+    id: `${key}#${tries}`,
+    tries,
+    promptTokens,
+    reservedUsd,
+  };
 
   session.requestsInFlight.add(sent.id);
   try {
     const reservation = { phase: role, reserved_usd: reservedUsd, request_bytes: call.bytes };
-    session.append({ type: 'model_request', payload: { step: sent.id, ...about(step, iter), ...reservation } });
+    session.append({
+      type: 'model_request',
+      payload: { step: sent.id, ...about(step, iter), ...reservation },
+    });
     const request = { messages, tools, maxOutputTokens, sessionId: session.id };
     const outcome = await session.deps.complete(endpoint, request, signal, session.launch.env);
     if (outcome.kind === 'reply') {

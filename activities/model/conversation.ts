@@ -7,10 +7,18 @@ const asOneMessage = (texts: string[]): Message[] =>
   texts.length > 0 ? [{ role: 'user', content: texts.join('\n\n') }] : [];
 
 export function messagesOfTurn({ reply, results, notes }: Turn): Message[] {
-  const answers = reply.calls.map((call, at): Message => ({ role: 'tool', tool_call_id: call.id, content: results[at] ?? '' }));
+  const answers = reply.calls.map((call, at): Message => ({
+    role: 'tool',
+    tool_call_id: call.id,
+    content: results[at] ?? '',
+  }));
   return [reply.message, ...answers, ...asOneMessage(notes)];
 }
 
 export function conversationOf({ system, opening, notes, turns }: Attempt): Message[] {
-  return [{ role: 'system', content: system }, ...asOneMessage([opening, ...notes]), ...turns.flatMap(messagesOfTurn)];
+  return [
+    { role: 'system', content: system },
+    ...asOneMessage([opening, ...notes]),
+    ...turns.flatMap(messagesOfTurn),
+  ];
 }

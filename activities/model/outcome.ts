@@ -20,7 +20,11 @@ export interface SentRequest {
   reservedUsd: number;
 }
 
-function billing(step: TaskStep, sent: SentRequest, usage: Usage): Extract<NewEvent, { type: 'model_call' }>['payload'] {
+function billing(
+  step: TaskStep,
+  sent: SentRequest,
+  usage: Usage,
+): Extract<NewEvent, { type: 'model_call' }>['payload'] {
   const { usd, estimated } = costOf(sent.endpoint, usage);
   return {
     ...about(step, sent.iter),
@@ -58,7 +62,12 @@ export function replyEvent(step: TaskStep, sent: SentRequest, reply: Reply): New
   };
 }
 
-export function faultEvents(step: TaskStep, sent: SentRequest, fault: Fault, retryInMs: number | null): MaybeEvent[] {
+export function faultEvents(
+  step: TaskStep,
+  sent: SentRequest,
+  fault: Fault,
+  retryInMs: number | null,
+): MaybeEvent[] {
   const { kind, message, usage, mayBeBilled } = fault;
   return [
     usage && { type: 'model_call', payload: { step: sent.id, ...billing(step, sent, usage), health: kind } },

@@ -21,7 +21,8 @@ function skippedBefore(state: SessionState, task: TaskState, { dependsOn }: Task
 export function openingPrompt({ session, task }: TaskStep, spec: Task): string {
   const { state, plan, project } = session;
   const { iterations, sandbox } = state.terms.limits;
-  const hosts = project.network === 'all' ? ['any public host'] : ['the public package registries', ...project.network];
+  const hosts =
+    project.network === 'all' ? ['any public host'] : ['the public package registries', ...project.network];
   const progress = state.progress.slice(-PROGRESS_LINES).map((line) => `- ${line.replaceAll('\t', ' · ')}`);
   return render('worker-task', {
     ...taskView(spec),

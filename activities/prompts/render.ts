@@ -6,7 +6,8 @@ const templates = new Map<string, string>();
 
 /** Prompts are read once, so an upgrade under a running worker cannot mix two releases' words. */
 function template(name: string): string {
-  const text = templates.get(name) ?? fs.readFileSync(packageFile('activities/prompts', `${name}.md`), 'utf8');
+  const text =
+    templates.get(name) ?? fs.readFileSync(packageFile('activities/prompts', `${name}.md`), 'utf8');
   templates.set(name, text);
   return text;
 }

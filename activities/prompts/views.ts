@@ -13,7 +13,10 @@ export function taskView({ id, title, description, criteria }: Task): object {
 
 export function ledgerView(ledger: LedgerEntry[]): object {
   const verdicts = ledger.slice(-VERDICTS_SHOWN).map(({ verdict, diff_summary }) => ({
-    outcome: verdict.verdict === 'accept' ? 'Accepted' : `Rejected (${verdict.rejection_category ?? 'unreadable verdict'})`,
+    outcome:
+      verdict.verdict === 'accept'
+        ? 'Accepted'
+        : `Rejected (${verdict.rejection_category ?? 'unreadable verdict'})`,
     concern: verdict.concern,
     evidence: verdict.evidence.join('; '),
     asked: verdict.next_step ?? '',
@@ -23,7 +26,11 @@ export function ledgerView(ledger: LedgerEntry[]): object {
 }
 
 /** The feature's tasks by title: all of them, or in a long plan those around `current`. */
-export function planAround(state: SessionState, current: TaskState, label: (task: TaskState) => string): string {
+export function planAround(
+  state: SessionState,
+  current: TaskState,
+  label: (task: TaskState) => string,
+): string {
   const tasks = tasksInOrder(state);
   const from = Math.max(0, tasks.indexOf(current) - NEIGHBOURS);
   const shown = tasks.slice(from, from + 2 * NEIGHBOURS + 1);

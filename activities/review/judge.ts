@@ -27,8 +27,12 @@ function viewOf({ session, task, attempt }: AttemptStep, claim: Claim, files: Fi
     context: plan.context,
     overview: plan.feature.overview,
     // Without their states, which change while a review waits and would make it a new prompt to pay for.
-    otherTasks: state.tasks.size > 1 ? planAround(state, task, (each) => (each === task ? ' (this one)' : '')) : '',
-    checks: claim.checks.map(({ run, output }) => ({ run, output: fenced(outputExcerpt(session, output, CHECK_OUTPUT_BYTES)) })),
+    otherTasks:
+      state.tasks.size > 1 ? planAround(state, task, (each) => (each === task ? ' (this one)' : '')) : '',
+    checks: claim.checks.map(({ run, output }) => ({
+      run,
+      output: fenced(outputExcerpt(session, output, CHECK_OUTPUT_BYTES)),
+    })),
     case: fenced(JSON.stringify(claim.case, null, 1), 'json'),
     files: files.length > 0 ? fenced(diffSummary(files, FILES_LISTED)) : 'No file was changed.',
   };
@@ -50,9 +54,20 @@ export async function judge(step: AttemptStep, claim: Claim, files: FileDiff[]):
   const parts = splitDiff(files, Math.floor(room * (1 - NOTES_SHARE)));
   const accepted: Verdict[] = [];
   for (const [at, diff] of parts.entries()) {
-    const notes = clipped(accepted.map(({ concern }, each) => `Part ${each + 1}: ${concern}`).join('\n'), room * NOTES_SHARE);
-    const part = parts.length > 1 && { number: at + 1, count: parts.length, isLast: at === parts.length - 1, notes };
-    const verdict = await verdictOn(step, render('evaluator-task', { ...view, part, diff: diff && fenced(diff, 'diff') }));
+    const notes = clipped(
+      accepted.map(({ concern }, each) => `Part ${each + 1}: ${concern}`).join('\n'),
+      room * NOTES_SHARE,
+    );
+    const part = parts.length > 1 && {
+      number: at + 1,
+      count: parts.length,
+      isLast: at === parts.length - 1,
+      notes,
+    };
+    const verdict = await verdictOn(
+      step,
+      render('evaluator-task', { ...view, part, diff: diff && fenced(diff, 'diff') }),
+    );
     if (verdict?.verdict !== 'accept') return verdict;
     accepted.push(verdict);
   }

@@ -15,7 +15,10 @@ export async function objectionsTo(step: AttemptStep, { tree, nestedRepos }: Sna
   const { protect, copy } = session.project;
   const { scope } = task.spec ?? attempt.task;
   const repo = await session.repo();
-  const [changed, submodules] = await Promise.all([repo.changedPaths(base, tree), worktree.editedSubmodules(base)]);
+  const [changed, submodules] = await Promise.all([
+    repo.changedPaths(base, tree),
+    worktree.editedSubmodules(base),
+  ]);
   const under = (names: string[]): string[] =>
     changed.filter((file) => names.some((name) => isInside(path.join('/', name), path.join('/', file))));
   const inScope = globMatcher(scope ?? ['**']);
@@ -23,10 +26,15 @@ export async function objectionsTo(step: AttemptStep, { tree, nestedRepos }: Sna
   const rules: [string, string[]][] = [
     [`Nothing under .tilth/ may change. ${UNDO}`, under(['.tilth'])],
     [`The project protects these files. ${UNDO}`, changed.filter(globMatcher(protect))],
-    [`These are outside the task's scope (${scope?.join(', ')}). ${UNDO}`, changed.filter((file) => !inScope(file))],
+    [
+      `These are outside the task's scope (${scope?.join(', ')}). ${UNDO}`,
+      changed.filter((file) => !inScope(file)),
+    ],
     ["These were copied from the user's checkout, and must stay ignored by git", under(copy)],
     ['An edit inside a submodule cannot be committed. Undo your edits in', submodules],
     ['A nested git repository cannot be committed. Remove its .git, or all of it', nestedRepos],
   ];
-  return rules.filter(([, files]) => files.length > 0).map(([rule, files]) => `- ${rule}: ${listed(files, MOST_NAMED)}`);
+  return rules
+    .filter(([, files]) => files.length > 0)
+    .map(([rule, files]) => `- ${rule}: ${listed(files, MOST_NAMED)}`);
 }

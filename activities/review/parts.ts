@@ -5,17 +5,19 @@ const LONGEST_CHARACTER_BYTES = 4;
 const isContinuationByte = (byte = 0): boolean => (byte & 0xc0) === 0x80;
 
 function shown({ patch, omitted, bytes }: FileDiff): string {
-  return omitted ? `${patch}[A ${omitted === 'binary' ? 'binary file' : omitted} of ${bytes} bytes. Its content is not shown.]\n` : patch;
+  return omitted
+    ? `${patch}[A ${omitted === 'binary' ? 'binary file' : omitted} of ${bytes} bytes. Its content is not shown.]\n`
+    : patch;
 }
 
 /** Cuts between lines where it can, and else between characters. */
 function piecesOf(file: FileDiff, room: number): string[] {
   const pieces: string[] = [];
-  for (let rest = Buffer.from(shown(file)); rest.length > 0; ) {
+  for (let rest = Buffer.from(shown(file)); rest.length > 0;) {
     const heading = pieces.length > 0 ? `[${JSON.stringify(file.path)}, continued]\n` : '';
     const most = Math.max(LONGEST_CHARACTER_BYTES, room - Buffer.byteLength(heading));
     let end = rest.length <= most ? rest.length : rest.lastIndexOf('\n', most - 1) + 1;
-    if (end < Math.min(rest.length, most / 2)) for (end = most; isContinuationByte(rest[end]); ) end--;
+    if (end < Math.min(rest.length, most / 2)) for (end = most; isContinuationByte(rest[end]);) end--;
     pieces.push(heading + rest.toString('utf8', 0, end));
     rest = rest.subarray(end);
   }

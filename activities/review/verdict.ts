@@ -11,7 +11,14 @@ import { about, type AttemptStep, promptEvent } from '../steps/step';
 import { omittable } from '../tools/omittable';
 import { specOf } from '../tools/tool';
 
-const CATEGORIES = ['scope_creep', 'acceptance_gap', 'weak_test', 'tests_pass_but_wrong', 'half_finished', 'spec_violation'] as const;
+const CATEGORIES = [
+  'scope_creep',
+  'acceptance_gap',
+  'weak_test',
+  'tests_pass_but_wrong',
+  'half_finished',
+  'spec_violation',
+] as const;
 const TRIES = 2;
 
 const schema = z.object({
@@ -22,7 +29,11 @@ const schema = z.object({
   next_step: omittable(z.string()).describe('Required on a rejection: what the worker must do.'),
 });
 const Accepted = schema.pick({ concern: true, evidence: true }).extend({ verdict: z.literal('accept') });
-const Rejected = schema.extend({ verdict: z.literal('reject'), rejection_category: z.enum(CATEGORIES), next_step: z.string().min(1) });
+const Rejected = schema.extend({
+  verdict: z.literal('reject'),
+  rejection_category: z.enum(CATEGORIES),
+  next_step: z.string().min(1),
+});
 const Submitted = z.discriminatedUnion('verdict', [Accepted, Rejected]);
 
 const TOOL = specOf({ name: 'submit_verdict', description: 'Give your verdict on the task.', schema });
@@ -63,7 +74,8 @@ export async function verdictOn(step: AttemptStep, prompt: string): Promise<Verd
   }
   return {
     verdict: 'reject',
-    concern: "The reviewer's verdict could not be read, twice. That counts as a rejection, and says nothing of the work.",
+    concern:
+      "The reviewer's verdict could not be read, twice. That counts as a rejection, and says nothing of the work.",
     evidence: [],
     next_step: 'Make sure that the work and your case are complete.',
   };

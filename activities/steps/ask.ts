@@ -15,7 +15,9 @@ const WORTH_COMPACTING = 0.25;
 
 function deliverSteers(step: AttemptStep): void {
   const { session, task } = step;
-  const messages = session.state.steers.filter((steer) => (steer.task ?? task.id) === task.id).map(({ message }) => message);
+  const messages = session.state.steers
+    .filter((steer) => (steer.task ?? task.id) === task.id)
+    .map(({ message }) => message);
   if (messages.length === 0) return;
   const content = render('steering', { messages });
   session.append({ type: 'steer_delivered', payload: { ...about(step), content, count: messages.length } });
@@ -34,7 +36,8 @@ export async function askWorker(step: AttemptStep): Promise<void> {
   const promptTokens = estimateTokens(bytes, previous);
   const key = stepOf(task, 'ask');
   const isWorthCompacting = (): boolean =>
-    !session.record.has('compaction_due', key) && bytesOf(attempt.turns.flatMap(messagesOfTurn)) > bytes * WORTH_COMPACTING;
+    !session.record.has('compaction_due', key) &&
+    bytesOf(attempt.turns.flatMap(messagesOfTurn)) > bytes * WORTH_COMPACTING;
   if (promptTokens > promptRoom(endpoint) && isWorthCompacting()) {
     return session.append({ type: 'compaction_due', payload: { step: key, ...about(step) } });
   }
@@ -44,9 +47,21 @@ export async function askWorker(step: AttemptStep): Promise<void> {
     const truncated = usage && truncationWarning(previous ?? null, { bytes, promptTokens: usage.prompt });
     const nudge = { step: key, ...about(step, iter), kind: 'no_case', streak: attempt.quietReplies + 1 };
     return [
-      calls.length === 0 && { type: 'nudge', payload: { ...nudge, content: render('nudge', { cut: finishReason === 'length' }) } },
+      calls.length === 0 && {
+        type: 'nudge',
+        payload: { ...nudge, content: render('nudge', { cut: finishReason === 'length' }) },
+      },
       !!truncated && held(task, providerFailure('worker', endpoint, truncated)),
     ];
   };
-  await callModel(step, { role: 'worker', key, iter, messages, tools: WORKER_TOOLS, bytes, promptTokens, consequences });
+  await callModel(step, {
+    role: 'worker',
+    key,
+    iter,
+    messages,
+    tools: WORKER_TOOLS,
+    bytes,
+    promptTokens,
+    consequences,
+  });
 }

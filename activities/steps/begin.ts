@@ -15,13 +15,19 @@ function readPlanAgain({ session }: TaskStep, step: string): void {
     session.append(changed);
   } catch (error) {
     if (!(error instanceof TilthError)) throw error;
-    const text = ['The feature cannot be read now, so its last reading holds.', error.message, ...error.details].join('\n');
+    const text = [
+      'The feature cannot be read now, so its last reading holds.',
+      error.message,
+      ...error.details,
+    ].join('\n');
     session.append({ type: 'notice', payload: { step, text } });
   }
 }
 
 function needsOwnWorktree(state: SessionState): boolean {
-  return isParallel(state) || [...state.tasks.values()].some(({ work }) => work && work.worktree !== WORKSPACE);
+  return (
+    isParallel(state) || [...state.tasks.values()].some(({ work }) => work && work.worktree !== WORKSPACE)
+  );
 }
 
 /** Opens a fresh conversation, on whatever work an earlier one left. */
@@ -52,7 +58,10 @@ export async function beginTask(step: TaskStep): Promise<void> {
   const channels = { agents_md: { present: loaded.length > 0, loaded } };
   session.append(
     { type: 'context_reset', payload: { ...common, begun: { attempt, task: spec, base, worktree: name } } },
-    { type: 'memory_load', payload: { ...common, trigger: 'task_start', channels, user_prompt_chars: content.length } },
+    {
+      type: 'memory_load',
+      payload: { ...common, trigger: 'task_start', channels, user_prompt_chars: content.length },
+    },
     promptEvent(common, 'worker', render('worker-system'), content),
   );
 }

@@ -14,13 +14,20 @@ const SHOWN_BYTES = 16_000;
  * The checks' results on `tree`, if all pass. Otherwise null: the claim has gone back to the worker,
  * or the step was cut.
  */
-export async function passChecks(step: AttemptStep, tree: string, merged: boolean): Promise<CheckResult[] | null> {
+export async function passChecks(
+  step: AttemptStep,
+  tree: string,
+  merged: boolean,
+): Promise<CheckResult[] | null> {
   const { session, task, attempt, work } = step;
   const checks = checksFor(session.project, [task.spec ?? attempt.task]);
   const base = work.base ?? step.base;
   // The user may have edited them while the session was stopped.
   if (checks.length > 0 && (await step.worktree.snapshot(base)).tree !== tree) {
-    refuse(atCall(step), 'The files have changed since you submitted them. See `git status`, and submit again.');
+    refuse(
+      atCall(step),
+      'The files have changed since you submitted them. See `git status`, and submit again.',
+    );
     return null;
   }
   const key = stepOf(task, 'check');
@@ -29,7 +36,10 @@ export async function passChecks(step: AttemptStep, tree: string, merged: boolea
   if (failed.length === 0) return results;
 
   const shown = Math.floor(SHOWN_BYTES / failed.length);
-  const failures = failed.map((result) => ({ ...result, output: fenced(outputExcerpt(session, result.output, shown)) }));
+  const failures = failed.map((result) => ({
+    ...result,
+    output: fenced(outputExcerpt(session, result.output, shown)),
+  }));
   session.append(sentBack(step, render('checks-failed', { merged, failures })));
   return null;
 }
@@ -38,5 +48,6 @@ export async function passChecks(step: AttemptStep, tree: string, merged: boolea
 export async function checkClaim(step: AttemptStep): Promise<void> {
   const { session, task, attempt } = step;
   const checks = attempt.claim && (await passChecks(step, attempt.claim.tree, false));
-  if (checks) session.append({ type: 'checks_passed', payload: { step: stepOf(task), ...about(step), checks } });
+  if (checks)
+    session.append({ type: 'checks_passed', payload: { step: stepOf(task), ...about(step), checks } });
 }

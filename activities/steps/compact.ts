@@ -26,7 +26,10 @@ function turnsToDrop(turns: Turn[], room: number): number {
 }
 
 function piecesOf({ reply, results, notes }: Turn): string[] {
-  const calls = reply.calls.flatMap(({ name, args }, at) => [`Call: ${name} ${JSON.stringify(args)}`, `Result: ${results[at]}`]);
+  const calls = reply.calls.flatMap(({ name, args }, at) => [
+    `Call: ${name} ${JSON.stringify(args)}`,
+    `Result: ${results[at]}`,
+  ]);
   return [...(reply.text ? [`Engineer: ${reply.text}`] : []), ...calls, ...notes];
 }
 
@@ -43,7 +46,8 @@ export async function compact(step: AttemptStep): Promise<void> {
   const { turns, overflows, compactions } = attempt;
   const endpoint = session.settings.worker;
   if (overflows > MAX_OVERFLOWS || (turns.length === 0 && compactions === 0)) {
-    const why = "Its window is too small for the task and its context alone. Shorten those, or use a model with a larger window.";
+    const why =
+      'Its window is too small for the task and its context alone. Shorten those, or use a model with a larger window.';
     return session.append(held(task, providerFailure('worker', endpoint, why)));
   }
 
@@ -56,7 +60,10 @@ export async function compact(step: AttemptStep): Promise<void> {
   const words = Math.min(MOST_WORDS, Math.ceil((size * NOTES_SHARE) / BYTES_PER_WORD));
   const messages: Message[] = [
     { role: 'system', content: render('compaction-system') },
-    { role: 'user', content: render('compaction', { ...taskView(attempt.task), transcript: fenced(transcript), words }) },
+    {
+      role: 'user',
+      content: render('compaction', { ...taskView(attempt.task), transcript: fenced(transcript), words }),
+    },
   ];
   const key = stepOf(task, 'compact', compactions + 1);
   const reply = await askOnce(step, { role: 'compaction', key, messages, tools: [] });
@@ -64,5 +71,8 @@ export async function compact(step: AttemptStep): Promise<void> {
 
   const summary = clipped(reply.text.trim() || transcript, size * NOTES_SHARE);
   const content = render('compacted', { summary, messages: attempt.steering });
-  session.append({ type: 'compacted', payload: { step: key, ...about(step), content, dropped_turns: dropped.length } });
+  session.append({
+    type: 'compacted',
+    payload: { step: key, ...about(step), content, dropped_turns: dropped.length },
+  });
 }

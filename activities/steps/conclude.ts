@@ -17,7 +17,8 @@ export async function conclude(step: SessionStep): Promise<void> {
   const outcome = session.record.has('proof', key) ? null : await prove(step, key);
   if (signal.aborted) return;
   if (outcome?.kind === 'stopped') return session.halt(outcome.cause);
-  if (outcome?.kind === 'unprovable') session.append({ type: 'notice', payload: { step: key, text: outcome.why } });
+  if (outcome?.kind === 'unprovable')
+    session.append({ type: 'notice', payload: { step: key, text: outcome.why } });
 
   await (await session.repo()).deleteRefs(snapshotRef(session.id, '').replace(/\/$/, ''));
   const isFinished = (): boolean => !state.halt && [...state.tasks.values()].every(isSettled);

@@ -18,7 +18,10 @@ async function prepareCommit(step: AttemptStep, claim: Claim, parent: string): P
   const { session, task, attempt } = step;
   const message = `${task.id}: ${attempt.task.title}`;
   const sha = await (await session.repo()).commitTree({ tree: claim.tree, parents: [parent], message });
-  session.append({ type: 'commit_prepared', payload: { step: stepOf(task, parent), ...about(step), sha, parent } });
+  session.append({
+    type: 'commit_prepared',
+    payload: { step: stepOf(task, parent), ...about(step), sha, parent },
+  });
   return sha;
 }
 
@@ -67,7 +70,8 @@ async function landFromOwnWorktree(step: AttemptStep, claim: Claim): Promise<voi
   const tip = await branchTip(session);
   const landingWasCut = [...state.tasks.values()].some(({ attempt }) => attempt?.claim?.prepared);
   if (landingWasCut) await resetWorkspace(session, tip);
-  if (claim.prepared && (await repo.isAncestor(claim.prepared.sha, tip))) return markDone(step, claim, claim.prepared.sha);
+  if (claim.prepared && (await repo.isAncestor(claim.prepared.sha, tip)))
+    return markDone(step, claim, claim.prepared.sha);
 
   if (step.signal.aborted || (tip !== step.base && !(await rebase(step, claim, tip)))) return;
   if (!(await passChecks(step, claim.tree, true))) return;

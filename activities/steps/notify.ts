@@ -22,7 +22,12 @@ export async function forgetLaunch(session: LiveSession): Promise<void> {
 async function runNotifyCommand(session: LiveSession, command: string): Promise<void> {
   const { record, deps, launch } = session;
   const status = await statusOf(record, deps.home, launch.env);
-  const options = { env: launch.env, cwd: deps.home.dir, timeout: TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
+  const options = {
+    env: launch.env,
+    cwd: deps.home.dir,
+    timeout: TIMEOUT_MS,
+    killSignal: 'SIGKILL',
+  } as const;
   const running = promisify(execFile)('bash', ['-c', command], options);
   // The command need not read its input.
   running.child.stdin?.on('error', () => undefined).end(`${JSON.stringify(status)}\n`);

@@ -14,12 +14,21 @@ async function checkBaseline(step: SessionStep): Promise<void> {
   const worktree = await openWorktree(session, WORKSPACE);
   const base = await branchTip(session);
   const { tree } = await worktree.snapshot(base);
-  const results = await runChecks(step, { worktree: WORKSPACE, base, tree, checks: project.checks, key, task: null });
+  const results = await runChecks(step, {
+    worktree: WORKSPACE,
+    base,
+    tree,
+    checks: project.checks,
+    key,
+    task: null,
+  });
   if (!results) return;
   const failed = results.filter((check) => !check.passed);
   session.append({ type: 'baseline', payload: { step: key, passed: failed.length === 0 } });
   if (state.baselineSettled) return;
-  const lines = failed.map(({ name, outcome, output }) => `${name}: ${outcome} Output: ${session.paths.output(output)}`);
+  const lines = failed.map(
+    ({ name, outcome, output }) => `${name}: ${outcome} Output: ${session.paths.output(output)}`,
+  );
   session.halt({
     reason: 'baseline',
     detail: [

@@ -16,13 +16,15 @@ export async function review(step: AttemptStep): Promise<void> {
   const { claim } = attempt;
   if (!claim) return;
   if (attempt.overflows > MAX_OVERFLOWS) {
-    const why = 'Its window is too small for the task, its context and the case. Use a model with a larger window.';
+    const why =
+      'Its window is too small for the task, its context and the case. Use a model with a larger window.';
     return session.append(held(task, providerFailure('evaluator', session.settings.evaluator, why)));
   }
 
   const key = stepOf(task, 'review');
   const files = await diffTrees(await session.repo(), base, claim.tree);
-  const verdict = task.ledger.find((entry) => entry.step === key)?.verdict ?? (await judge(step, claim, files));
+  const verdict =
+    task.ledger.find((entry) => entry.step === key)?.verdict ?? (await judge(step, claim, files));
   if (!verdict) return;
 
   const { concern, evidence, rejection_category: category = null, next_step: nextStep } = verdict;
@@ -31,9 +33,17 @@ export async function review(step: AttemptStep): Promise<void> {
   session.append(
     {
       type: 'evaluator_verdict',
-      payload: { ...common, schema_version: 1, ...verdict, diff_summary: diffSummary(files, FILES_IN_LEDGER) },
+      payload: {
+        ...common,
+        schema_version: 1,
+        ...verdict,
+        diff_summary: diffSummary(files, FILES_IN_LEDGER),
+      },
     },
-    { type: 'ledger_appended', payload: { ...common, verdict_summary: rejected ? `reject:${category}` : 'accept' } },
+    {
+      type: 'ledger_appended',
+      payload: { ...common, verdict_summary: rejected ? `reject:${category}` : 'accept' },
+    },
     rejected && sentBack(step, render('rejection', { category, concern, evidence, nextStep })),
   );
 }

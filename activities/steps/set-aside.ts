@@ -12,7 +12,11 @@ export async function failTask(step: AttemptStep, reason: FailureReason): Promis
   const { session, task, work, worktree, base } = step;
   const repo = await session.repo();
   const { tree } = await saveWork(session, task, worktree, base);
-  const sha = await repo.commitTree({ tree, parents: [base], message: `${task.id}: FAILED (${reason}): ${task.title}` });
+  const sha = await repo.commitTree({
+    tree,
+    parents: [base],
+    message: `${task.id}: FAILED (${reason}): ${task.title}`,
+  });
   // Other lanes go on landing, so a lane's work stays off the branch.
   const ref = work.worktree === WORKSPACE ? undefined : wipRef(session.id, task.id);
   await (ref ? repo.setRef(ref, sha) : worktree.setHead(sha, session.state.branch));

@@ -33,12 +33,18 @@ function refuseWhileDraining(session: LiveSession): void {
   if (session.draining.aborted) throw new Error('The worker is shutting down.');
 }
 
-export function runSessionStep(session: LiveSession, key: SessionKey, work: (step: SessionStep) => Promise<void>): Promise<void> {
+export function runSessionStep(
+  session: LiveSession,
+  key: SessionKey,
+  work: (step: SessionStep) => Promise<void>,
+): Promise<void> {
   const isCut = (): boolean => session.halted;
   return session.registry.run('session', isCut, async (signal) => {
     refuseWhileDraining(session);
     if (isCut() || session.state.revision !== key.revision) return;
-    await work({ session, signal }).catch((error: unknown) => session.gone || session.halt(session.causeOf(error)));
+    await work({ session, signal }).catch(
+      (error: unknown) => session.gone || session.halt(session.causeOf(error)),
+    );
   });
 }
 
@@ -54,7 +60,8 @@ export function runTaskStep(session: LiveSession, key: StepKey, work: TaskWork):
     const task = state.tasks.get(key.task);
     if (!task || isCut() || state.revision !== key.revision || (task.held && key.next !== 'skip')) return;
     const { attempt, iteration, next, call } = taskFacts(state, task);
-    if (attempt !== key.attempt || iteration !== key.iteration || next !== key.next || call !== key.call) return;
+    if (attempt !== key.attempt || iteration !== key.iteration || next !== key.next || call !== key.call)
+      return;
     // The cause goes to the record and not to Temporal, since it can quote paths and code.
     await work({ session, task, signal }).catch(
       (error: unknown) => session.gone || session.append(held(task, session.causeOf(error))),
@@ -94,5 +101,8 @@ export function promptEvent(
   system: string,
   content: string,
 ): NewEvent {
-  return { type: 'prompt_assembled', payload: { ...where, role, system, content, chars: content.length, truncated: false } };
+  return {
+    type: 'prompt_assembled',
+    payload: { ...where, role, system, content, chars: content.length, truncated: false },
+  };
 }

@@ -13,11 +13,18 @@ function failureCause({ id, terms }: SessionState, task: TaskState): Cause {
   const reason = FailureReason.catch('no_case').parse(task.failure);
   const [what, flag] = {
     iter_cap: [`used its ${counted(iterations, 'iteration')}`, ` --iterations ${iterations * 2}`],
-    evaluator_cap: [`was not accepted in ${counted(evaluations, 'review')}`, ` --evaluations ${evaluations * 2}`],
+    evaluator_cap: [
+      `was not accepted in ${counted(evaluations, 'review')}`,
+      ` --evaluations ${evaluations * 2}`,
+    ],
     no_case: ['got three replies in a row with no tool call', ''],
   }[reason];
   const kept = task.ref ? `under ${task.ref}` : 'as a FAILED commit';
-  return { reason, detail: `${task.id} ${what}. Its work is kept ${kept}.`, next: `tilth resume ${id}${flag}` };
+  return {
+    reason,
+    detail: `${task.id} ${what}. Its work is kept ${kept}.`,
+    next: `tilth resume ${id}${flag}`,
+  };
 }
 
 /** Null if the record has changed since the workflow decided, as when a cap was raised meanwhile. */
@@ -54,7 +61,11 @@ export function stopSession(session: LiveSession, decide: () => Cause | null): P
     const silent = !session.notifyCommand;
     session.record.update(() => {
       const cause = state.stop ? null : decide();
-      const payload = cause && { ...cause, step: `run/${state.run}`, running_ms: Math.round(session.clock.runningMs) };
+      const payload = cause && {
+        ...cause,
+        step: `run/${state.run}`,
+        running_ms: Math.round(session.clock.runningMs),
+      };
       return payload ? [{ type: 'stop', payload }, silent && { type: 'notified', payload: {} }] : [];
     });
     await forgetLaunch(session);

@@ -9,13 +9,19 @@ async function perform(step: CallStep): Promise<void> {
   const { name, args, problem } = step.call;
   const tool = TOOLS.find((each) => each.name === name);
   if (!tool) {
-    return refuse(step, `There is no tool "${oneLine(name, 80)}". The tools are ${TOOLS.map((each) => each.name).join(', ')}.`);
+    return refuse(
+      step,
+      `There is no tool "${oneLine(name, 80)}". The tools are ${TOOLS.map((each) => each.name).join(', ')}.`,
+    );
   }
   const parsed = tool.schema.safeParse(args);
   if (parsed.success && !problem) return tool.perform(parsed.data, step);
 
-  const error = problem ?? `The arguments of ${name} are not valid, so nothing was done.\n${parsed.error && z.prettifyError(parsed.error)}`;
-  if (name === 'submit_case') step.session.append({ type: 'case_parse_error', payload: { ...ofCall(step), error } });
+  const error =
+    problem ??
+    `The arguments of ${name} are not valid, so nothing was done.\n${parsed.error && z.prettifyError(parsed.error)}`;
+  if (name === 'submit_case')
+    step.session.append({ type: 'case_parse_error', payload: { ...ofCall(step), error } });
   refuse(step, error);
 }
 

@@ -13,7 +13,9 @@ const INTERRUPTED =
 
 const schema = z.object({
   command: z.string().min(1).describe('The command. It starts in the root of the worktree.'),
-  timeout_seconds: omittable(z.number().min(0)).describe(`Default: ${DEFAULT_SECONDS}. At most ${MOST_SECONDS}.`),
+  timeout_seconds: omittable(z.number().min(0)).describe(
+    `Default: ${DEFAULT_SECONDS}. At most ${MOST_SECONDS}.`,
+  ),
 });
 
 function finish(step: CallStep, ending: string, failed: boolean): void {
@@ -39,7 +41,9 @@ export const bashTool: Tool<z.infer<typeof schema>> = {
         called(step),
         { type: 'hook_run', payload: hook },
         { type: 'pre_tool_block', payload: { ...ofCall(step), reason } },
-        answered(step, `The command was refused and not run: ${reason}. Do the task without it.`, { failed: true }),
+        answered(step, `The command was refused and not run: ${reason}. Do the task without it.`, {
+          failed: true,
+        }),
       );
     }
 

@@ -33,7 +33,11 @@ function contextOf(session: LiveSession, worktree: Worktree, key: string, signal
 }
 
 /** Staged outside the worktree, so that a kill leaves nothing there to be committed. */
-function put(session: LiveSession, lane: string, { file, bytes, mode }: NonNullable<ToolOutput['write']>): void {
+function put(
+  session: LiveSession,
+  lane: string,
+  { file, bytes, mode }: NonNullable<ToolOutput['write']>,
+): void {
   const staged = session.paths.file(`${lane}.staged`);
   fs.rmSync(staged, { force: true });
   fs.writeFileSync(staged, bytes, { flush: true });
@@ -43,7 +47,10 @@ function put(session: LiveSession, lane: string, { file, bytes, mode }: NonNulla
 }
 
 function holds(file: string, expected: string): boolean {
-  return fs.lstatSync(file, { throwIfNoEntry: false })?.isFile() === true && digest(fs.readFileSync(file)) === expected;
+  return (
+    fs.lstatSync(file, { throwIfNoEntry: false })?.isFile() === true &&
+    digest(fs.readFileSync(file)) === expected
+  );
 }
 
 async function perform(tool: FileTool, args: unknown, step: CallStep): Promise<void> {
@@ -55,7 +62,13 @@ async function perform(tool: FileTool, args: unknown, step: CallStep): Promise<v
   try {
     const { text, write } = await tool.run(args, contextOf(session, worktree, step.key, signal));
     if (!write) return session.append(called(step), answered(step, text));
-    session.append(called(step, { file: path.relative(worktree.dir, write.file), digest: digest(write.bytes), result: text }));
+    session.append(
+      called(step, {
+        file: path.relative(worktree.dir, write.file),
+        digest: digest(write.bytes),
+        result: text,
+      }),
+    );
     put(session, work.worktree, write);
     session.append(answered(step, text));
   } catch (error) {
@@ -66,10 +79,18 @@ async function perform(tool: FileTool, args: unknown, step: CallStep): Promise<v
   }
 }
 
-export const FILE_TOOLS: Tool[] = PLAIN_TOOLS.map((tool) => ({ ...tool, perform: (args, step) => perform(tool, args, step) }));
+export const FILE_TOOLS: Tool[] = PLAIN_TOOLS.map((tool) => ({
+  ...tool,
+  perform: (args, step) => perform(tool, args, step),
+}));
 
 /** Makes a recorded write again, in a worktree that is being rebuilt. */
-export async function redoEdit(session: LiveSession, lane: string, worktree: Worktree, call: Call): Promise<void> {
+export async function redoEdit(
+  session: LiveSession,
+  lane: string,
+  worktree: Worktree,
+  call: Call,
+): Promise<void> {
   const tool = PLAIN_TOOLS.find(({ name }) => name === call.name);
   const context = contextOf(session, worktree, lane, new AbortController().signal);
   try {

@@ -3,7 +3,10 @@ import { held } from '../steps/step';
 import { answered, called, type Tool } from './tool';
 
 const schema = z.object({
-  reason: z.string().min(1).describe('What stands in the way, what you tried, and what the user must do or decide.'),
+  reason: z
+    .string()
+    .min(1)
+    .describe('What stands in the way, what you tried, and what the user must do or decide.'),
 });
 
 const RESULT =
@@ -12,7 +15,8 @@ const RESULT =
 
 export const reportBlockedTool: Tool<z.infer<typeof schema>> = {
   name: 'report_blocked',
-  description: 'Stop and wait for the user, because the task cannot be done as written or cannot be done here.',
+  description:
+    'Stop and wait for the user, because the task cannot be done as written or cannot be done here.',
   schema,
   async perform({ reason }, step) {
     const { session, task } = step;

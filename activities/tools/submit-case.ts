@@ -16,13 +16,16 @@ const schema = z.object({
       }),
     )
     .describe('One entry for each acceptance criterion.'),
-  work_arounds: omittable(z.array(z.string())).describe('Where you departed from the task or took a short cut, and why.'),
+  work_arounds: omittable(z.array(z.string())).describe(
+    'Where you departed from the task or took a short cut, and why.',
+  ),
   uncertainties: omittable(z.array(z.string())).describe('What you guessed or could not verify.'),
 });
 
 export const submitCaseTool: Tool<z.infer<typeof schema>> = {
   name: 'submit_case',
-  description: 'Hand in the finished task. The checks run, then a reviewer judges your diff with this case beside it.',
+  description:
+    'Hand in the finished task. The checks run, then a reviewer judges your diff with this case beside it.',
   schema,
   async perform(claim, step) {
     const { session, task, attempt, call, worktree, base } = step;
@@ -34,12 +37,25 @@ export const submitCaseTool: Tool<z.infer<typeof schema>> = {
       snapshot = await saveWork(session, task, worktree, base);
     } catch (error) {
       if (isDiskFull(error)) throw error;
-      return refuse(step, `Git cannot take the files as they are. ${messageOf(error)}\nMend that, and submit again.`);
+      return refuse(
+        step,
+        `Git cannot take the files as they are. ${messageOf(error)}\nMend that, and submit again.`,
+      );
     }
     const objections = await objectionsTo(step, snapshot);
     if (objections.length > 0) {
-      return refuse(step, ['Your work was not reviewed, since it cannot be committed.', ...objections, 'Then submit again.'].join('\n'));
+      return refuse(
+        step,
+        [
+          'Your work was not reviewed, since it cannot be committed.',
+          ...objections,
+          'Then submit again.',
+        ].join('\n'),
+      );
     }
-    session.append(called(step), { type: 'case_submitted', payload: { ...ofCall(step), case: claim, tree: snapshot.tree } });
+    session.append(called(step), {
+      type: 'case_submitted',
+      payload: { ...ofCall(step), case: claim, tree: snapshot.tree },
+    });
   },
 };

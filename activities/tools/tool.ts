@@ -39,7 +39,9 @@ export function atCall(step: AttemptStep): CallStep {
   return { ...step, call, key: stepOf(step.task, call.index + 1) };
 }
 
-export function ofCall(step: CallStep): ReturnType<typeof about> & { step: string; tool: string; call: number } {
+export function ofCall(
+  step: CallStep,
+): ReturnType<typeof about> & { step: string; tool: string; call: number } {
   return { step: step.key, ...about(step), tool: step.call.name, call: step.call.index };
 }
 

@@ -11,7 +11,8 @@ export async function branchTip(session: LiveSession): Promise<string> {
   const found = await repo.resolve(headRef(branch));
   if (found) return found;
   const known = tip && (await repo.resolve(tip));
-  if (!known) throw new TilthError(`The branch ${branch} is gone, and the repo has no commit to make it again at.`);
+  if (!known)
+    throw new TilthError(`The branch ${branch} is gone, and the repo has no commit to make it again at.`);
   await repo.setRef(headRef(branch), known, null);
   return known;
 }

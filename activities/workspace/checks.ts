@@ -41,7 +41,12 @@ async function rewrittenFiles(session: LiveSession, tree: string, after: string)
   return (await repo.changedPaths(tree, after)).filter((file) => before.has(file));
 }
 
-async function runCheck(step: SessionStep, run: CheckRun, check: Check, fingerprint: string): Promise<CheckResult | null> {
+async function runCheck(
+  step: SessionStep,
+  run: CheckRun,
+  check: Check,
+  fingerprint: string,
+): Promise<CheckResult | null> {
   const { session } = step;
   const { worktree: name, base, tree } = run;
   const worktree = await openWorktree(session, name);
@@ -81,9 +86,15 @@ export async function runChecks(step: SessionStep, run: CheckRun): Promise<Check
     if (signal.aborted) return null;
     const fingerprint = await fingerprintOf(session, check, run.tree);
     const earlier = session.state.passedChecks.get(fingerprint);
-    const result = earlier ? { ...earlier, name: check.name, reused: true } : await runCheck(step, run, check, fingerprint);
+    const result = earlier
+      ? { ...earlier, name: check.name, reused: true }
+      : await runCheck(step, run, check, fingerprint);
     if (!result) return null;
-    const where = { step: `${run.key}/${fingerprint}`, task_id: run.task?.id ?? null, iter: run.task?.iteration };
+    const where = {
+      step: `${run.key}/${fingerprint}`,
+      task_id: run.task?.id ?? null,
+      iter: run.task?.iteration,
+    };
     session.append({ type: 'check_run', payload: { ...where, ...result } });
     results.push(result);
   }

@@ -33,7 +33,10 @@ async function confinementFor(session: LiveSession): Promise<Confinement> {
   };
 }
 
-export async function runInWorktree({ session, signal }: SessionStep, spec: SessionCommand): Promise<CommandOutcome> {
+export async function runInWorktree(
+  { session, signal }: SessionStep,
+  spec: SessionCommand,
+): Promise<CommandOutcome> {
   const { paths, state } = session;
   fs.mkdirSync(paths.outputs, { recursive: true });
   const outcome = await session.deps.runCommand(
@@ -52,13 +55,18 @@ export async function runInWorktree({ session, signal }: SessionStep, spec: Sess
     signal,
   );
   const { denials } = outcome;
-  if (denials.length > 0) session.append({ type: 'sandbox_denial', payload: { step: spec.output, task_id: spec.task, denials } });
+  if (denials.length > 0)
+    session.append({ type: 'sandbox_denial', payload: { step: spec.output, task_id: spec.task, denials } });
   return outcome;
 }
 
 /** How a command ended, as a sentence. */
 export function endingOf({ ended, exitCode, durationMs, denials }: CommandOutcome): string {
-  const how = { exit: `Exit code ${exitCode}.`, timeout: `Timed out after ${duration(durationMs)}.`, aborted: 'Interrupted.' };
+  const how = {
+    exit: `Exit code ${exitCode}.`,
+    timeout: `Timed out after ${duration(durationMs)}.`,
+    aborted: 'Interrupted.',
+  };
   return [how[ended], ...denials].join(' ');
 }
 
@@ -68,8 +76,13 @@ const swept = new WeakMap<LiveSession, Promise<unknown>>();
 export function endStrayCommands(session: LiveSession): Promise<unknown> {
   const { tasks, worktrees } = session.state;
   const sweep = (): Promise<unknown> => {
-    const calls = [...tasks.values()].map(({ attempt }) => attempt?.openCall?.step).map((step) => step && outputName(step));
-    const ours = [...worktrees.values()].flatMap(({ setupOpen, pinned }) => [setupOpen?.output, pinned?.output]);
+    const calls = [...tasks.values()]
+      .map(({ attempt }) => attempt?.openCall?.step)
+      .map((step) => step && outputName(step));
+    const ours = [...worktrees.values()].flatMap(({ setupOpen, pinned }) => [
+      setupOpen?.output,
+      pinned?.output,
+    ]);
     const open = [...calls, ...ours].filter((name): name is string => !!name);
     return Promise.all(open.map((name) => endLeftovers(session.paths.output(name))));
   };

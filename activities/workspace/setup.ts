@@ -10,7 +10,11 @@ const TIMEOUT_SECONDS = 3600;
 const SHOWN_BYTES = 1200;
 
 /** Makes the worktree ready for work. Returns why it cannot be, if so. */
-export function setUp(step: SessionStep, worktree: string, task: string | null = null): Promise<Cause | null> {
+export function setUp(
+  step: SessionStep,
+  worktree: string,
+  task: string | null = null,
+): Promise<Cause | null> {
   const { session, signal } = step;
   const { state, paths } = session;
   return session.registry.exclusive(`setup ${worktree}`, async () => {
@@ -29,13 +33,22 @@ export function setUp(step: SessionStep, worktree: string, task: string | null =
       if (signal.aborted) break;
       const output = outputName(`setup/${worktree}/${index + 1}`);
       session.append({ type: 'setup_started', payload: { worktree, index, command, output } });
-      const outcome = await runInWorktree(step, { command, timeoutSeconds: TIMEOUT_SECONDS, worktree, task, output });
+      const outcome = await runInWorktree(step, {
+        command,
+        timeoutSeconds: TIMEOUT_SECONDS,
+        worktree,
+        task,
+        output,
+      });
       if (outcome.ended === 'aborted') break;
       const passed = outcome.exitCode === 0;
       session.append({ type: 'setup_finished', payload: { worktree, index, command, passed } });
       if (passed) continue;
       const shown = excerptFile(paths.output(output), paths.output(output), SHOWN_BYTES);
-      return { reason: 'setup', detail: `The setup step \`${command}\` failed. ${endingOf(outcome)}\n${shown}`.trim() };
+      return {
+        reason: 'setup',
+        detail: `The setup step \`${command}\` failed. ${endingOf(outcome)}\n${shown}`.trim(),
+      };
     }
     return null;
   });

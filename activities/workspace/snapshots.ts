@@ -26,7 +26,8 @@ export async function saveWork(
   base: string,
 ): Promise<{ tree: string; nestedRepos: string[] }> {
   const snapshot = await worktree.snapshot(base);
-  if (snapshot.tree !== task.work?.snapshot) await (await session.repo()).setRef(snapshotRef(session.id, task.id), snapshot.tree);
+  if (snapshot.tree !== task.work?.snapshot)
+    await (await session.repo()).setRef(snapshotRef(session.id, task.id), snapshot.tree);
   session.append({ type: 'snapshot', payload: { task_id: task.id, tree: snapshot.tree } });
   return snapshot;
 }
@@ -44,7 +45,10 @@ export async function putBack(session: LiveSession, worktree: Worktree, pin: Pin
     await session.registry.exclusive('displace', async () => {
       const ref = displacedRef(session.id);
       const parents = [(await repo.resolve(ref)) ?? pin.base];
-      await repo.setRef(ref, await repo.commitTree({ tree: found, parents, message: 'Files that were put back', sign: false }));
+      await repo.setRef(
+        ref,
+        await repo.commitTree({ tree: found, parents, message: 'Files that were put back', sign: false }),
+      );
     });
     await worktree.restore(pin.base, pin.tree);
   }

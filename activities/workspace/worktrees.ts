@@ -18,7 +18,8 @@ function find(repo: Repo, dir: string): Worktree | null {
   const known = opened.get(repo) ?? new Map<string, Worktree>();
   opened.set(repo, known);
   const cached = known.get(dir);
-  const worktree = cached && fs.existsSync(dir) && fs.existsSync(cached.gitDir) ? cached : Worktree.open(repo, dir);
+  const worktree =
+    cached && fs.existsSync(dir) && fs.existsSync(cached.gitDir) ? cached : Worktree.open(repo, dir);
   if (worktree) known.set(dir, worktree);
   return worktree;
 }
@@ -37,9 +38,12 @@ export async function copyFromCheckout(session: LiveSession, name: string): Prom
     }
     const asGitSeesIt = `./${path.normalize(fs.statSync(from).isDirectory() ? `${file}/` : file)}`;
     await worktree.git(['--no-literal-pathspecs', 'check-ignore', '--quiet', '--', asGitSeesIt]).catch(() => {
-      throw new TilthError(`${file} is listed under \`copy\`, but the session's .gitignore does not cover it.`, {
-        hint: 'Take it off the list, or add it to .git/info/exclude.',
-      });
+      throw new TilthError(
+        `${file} is listed under \`copy\`, but the session's .gitignore does not cover it.`,
+        {
+          hint: 'Take it off the list, or add it to .git/info/exclude.',
+        },
+      );
     });
     // In one step, so that a file which is there is whole.
     const staged = session.paths.file('copy', name);
@@ -54,7 +58,10 @@ export async function copyFromCheckout(session: LiveSession, name: string): Prom
 function moveAside(session: LiveSession, dir: string): void {
   const aside = `${dir}.stale-${Date.now()}`;
   fs.renameSync(dir, aside);
-  session.append({ type: 'notice', payload: { text: `Git no longer knew ${dir}. Its files are now in ${aside}.` } });
+  session.append({
+    type: 'notice',
+    payload: { text: `Git no longer knew ${dir}. Its files are now in ${aside}.` },
+  });
 }
 
 async function build(session: LiveSession, repo: Repo, name: string): Promise<Worktree> {

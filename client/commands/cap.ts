@@ -9,7 +9,9 @@ import { tellWorkflow } from '../session/service';
 export async function run(context: Context, input: SessionInput & LimitFlags): Promise<Result> {
   const caps = parseLimitFlags(input);
   if (Object.keys(caps).length === 0) {
-    throw new TilthError('No cap was given.', { hint: 'Pass --usd, --minutes, --iterations, --evaluations or --parallel.' });
+    throw new TilthError('No cap was given.', {
+      hint: 'Pass --usd, --minutes, --iterations, --evaluations or --parallel.',
+    });
   }
   const record = await pickSession(context, input.id);
   changeCaps(record, caps);

@@ -24,7 +24,10 @@ async function copyExample(dir: string, env: Env): Promise<void> {
   const repo = await Repo.open(dir, env);
   await repo.git(['add', '--all', '--force']);
   const tree = await repo.git(['write-tree']);
-  await repo.setRef('HEAD', await repo.commitTree({ tree, parents: [], message: 'Start the example', sign: false }));
+  await repo.setRef(
+    'HEAD',
+    await repo.commitTree({ tree, parents: [], message: 'Start the example', sign: false }),
+  );
 }
 
 /** None of the user's own models, keys, caps or notify command. */
@@ -48,7 +51,10 @@ async function hasSandbox({ env, out }: Context): Promise<boolean> {
     await proveSandbox(env, (line) => out.warn(line));
     return true;
   } catch (error) {
-    out.warn(styled('yellow', 'note: '), `${messageOf(error)} The demo goes on without it; see \`tilth doctor\`.`);
+    out.warn(
+      styled('yellow', 'note: '),
+      `${messageOf(error)} The demo goes on without it; see \`tilth doctor\`.`,
+    );
     return false;
   }
 }
@@ -58,11 +64,16 @@ export async function run(context: Context): Promise<Result> {
   const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'tilth-demo-'));
   const repo = path.join(scratch, EXAMPLE);
   await copyExample(repo, context.env);
-  out.say(styled('bold', 'A demo with a scripted model.'), ' Its replies and costs are canned, and nothing is spent.');
+  out.say(
+    styled('bold', 'A demo with a scripted model.'),
+    ' Its replies and costs are canned, and nothing is spent.',
+  );
   out.say(`Temporal, git, the commands and the tests are real. The repo is ${repo}`);
   out.say();
 
-  const model = await startScriptedModel(playScript(packageFile('examples', `${EXAMPLE}.script.yaml`), out.interactive ? REPLY_MS : 0));
+  const model = await startScriptedModel(
+    playScript(packageFile('examples', `${EXAMPLE}.script.yaml`), out.interactive ? REPLY_MS : 0),
+  );
   const input = { dir: path.join(repo, '.tilth', EXAMPLE), sandbox: await hasSandbox(context) };
   const result = await runFeature({ ...context, env: demoEnv(context, model.url, scratch) }, input);
   await model.close();

@@ -15,14 +15,20 @@ import { type Span, styled } from '../terminal';
 
 /** What `du` can read of it: a file that vanishes while a session runs is no reason to fail. */
 function diskBytes(dir: string): Promise<number> {
-  return new Promise((resolve) => execFile('du', ['-sk', dir], (_, found) => resolve((parseInt(found) || 0) * 1024)));
+  return new Promise((resolve) =>
+    execFile('du', ['-sk', dir], (_, found) => resolve((parseInt(found) || 0) * 1024)),
+  );
 }
 
 async function dossier(context: Context, id: string): Promise<Result> {
   const { home, env, out } = context;
   const record = await pickSession(context, id);
   const { state, paths } = record;
-  const [status, repo, disk_bytes] = await Promise.all([statusOf(record, home, env), Repo.find(state.source, env), diskBytes(paths.dir)]);
+  const [status, repo, disk_bytes] = await Promise.all([
+    statusOf(record, home, env),
+    Repo.find(state.source, env),
+    diskBytes(paths.dir),
+  ]);
   const git_dir = (repo && Worktree.open(repo, paths.worktree())?.gitDir) ?? null;
   printStatus(out, status, state, [
     ['Started', new Date(state.startedAt).toLocaleString()],
@@ -35,7 +41,16 @@ async function dossier(context: Context, id: string): Promise<Result> {
     ['Record', paths.dir],
     ['On disk', `${(disk_bytes / 1e6).toFixed(1)} MB`],
   ]);
-  return { json: { ...status, started_at: state.startedAt, models: state.models, record: paths.dir, git_dir, disk_bytes } };
+  return {
+    json: {
+      ...status,
+      started_at: state.startedAt,
+      models: state.models,
+      record: paths.dir,
+      git_dir,
+      disk_bytes,
+    },
+  };
 }
 
 function list({ home, out }: Context): Result {
@@ -51,7 +66,14 @@ function list({ home, out }: Context): Result {
     const what = `${path.basename(source)}/${feature}`;
     return {
       json: { ...session, state, latest },
-      row: [id, stateLabel({ ...session, state }), `${tasks_done}/${tasks_total} tasks`, dollars(spend_usd), what, tag],
+      row: [
+        id,
+        stateLabel({ ...session, state }),
+        `${tasks_done}/${tasks_total} tasks`,
+        dollars(spend_usd),
+        what,
+        tag,
+      ],
     };
   };
   const sessions = listSessions(home).map(described);
@@ -61,9 +83,17 @@ function list({ home, out }: Context): Result {
     ['Sessions', home.sessionsDir],
   ]);
   out.say();
-  if (sessions.length === 0) out.say('There are no sessions yet. Start one with `tilth run <dir>`, or try `tilth demo`.');
+  if (sessions.length === 0)
+    out.say('There are no sessions yet. Start one with `tilth run <dir>`, or try `tilth demo`.');
   out.table(sessions.map(({ row }) => row));
-  return { json: { home: home.dir, env_file: home.envFile, sessions_dir: home.sessionsDir, sessions: sessions.map(({ json }) => json) } };
+  return {
+    json: {
+      home: home.dir,
+      env_file: home.envFile,
+      sessions_dir: home.sessionsDir,
+      sessions: sessions.map(({ json }) => json),
+    },
+  };
 }
 
 export async function run(context: Context, input: SessionInput): Promise<Result> {

@@ -11,23 +11,34 @@ import { type ResumeInput, resumeSession } from '../session/resume';
 import { workerIsAlive } from '../session/service';
 
 function isFinished(state: SessionState): boolean {
-  return state.stop?.reason === 'all_done' && (!fs.existsSync(state.featureDir) || planResume(state).pending.length === 0);
+  return (
+    state.stop?.reason === 'all_done' &&
+    (!fs.existsSync(state.featureDir) || planResume(state).pending.length === 0)
+  );
 }
 
 function checkOnly(context: Context, { id, state }: SessionRecord): Result {
   const { out } = context;
   if (state.archived || state.closing || isFinished(state)) {
-    out.say(`Session ${id} is ${state.archived ? 'archived' : state.closing ? 'half removed' : 'finished'}: there is nothing to resume.`);
+    out.say(
+      `Session ${id} is ${state.archived ? 'archived' : state.closing ? 'half removed' : 'finished'}: there is nothing to resume.`,
+    );
     return { json: { resumable: false, session_id: id, agents: [] } };
   }
   const plan = planResume(state, undefined, workerIsAlive(context) ? 'running' : 'crashed');
   out.say(`Session ${id} can be resumed with \`tilth resume ${id}\`.`);
   for (const line of describeResume(plan)) out.say(`  ${line}`);
-  out.table(plan.agents.map(({ name, task, phase, reason }) => [name, task, phase, reason]), '  ');
+  out.table(
+    plan.agents.map(({ name, task, phase, reason }) => [name, task, phase, reason]),
+    '  ',
+  );
   return { json: { resumable: true, session_id: id, agents: plan.agents } };
 }
 
-export async function run(context: Context, input: SessionInput & ResumeInput & { checkOnly?: boolean }): Promise<Result> {
+export async function run(
+  context: Context,
+  input: SessionInput & ResumeInput & { checkOnly?: boolean },
+): Promise<Result> {
   parseLimitFlags(input);
   const record = await pickSession(context, input.id);
   const { state } = record;
@@ -36,6 +47,7 @@ export async function run(context: Context, input: SessionInput & ResumeInput & 
   if (!isFinished(state)) return resumeSession(context, record, input);
 
   context.out.say('The session is finished, and the feature has no new task.');
-  if (fs.existsSync(state.featureDir)) for (const line of describeResume(planResume(state))) context.out.say(`  ${line}`);
+  if (fs.existsSync(state.featureDir))
+    for (const line of describeResume(planResume(state))) context.out.say(`  ${line}`);
   return report(context, record);
 }

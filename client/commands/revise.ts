@@ -34,7 +34,10 @@ function revision(state: SessionState, message: string): Task {
   };
 }
 
-export async function run(context: Context, input: SessionInput & ResumeInput & { message: string }): Promise<Result> {
+export async function run(
+  context: Context,
+  input: SessionInput & ResumeInput & { message: string },
+): Promise<Result> {
   const message = input.message.trim();
   if (!message) throw new TilthError('The message is empty.', { hint: 'Give it as --message "…".' });
   const record = await pickSession(context, input.id);

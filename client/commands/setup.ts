@@ -41,7 +41,10 @@ function settle(record: SessionRecord, steps: SetupStep[], passed: boolean): voi
   );
 }
 
-export async function run(context: Context, input: SessionInput & { retry?: boolean; markComplete?: boolean }): Promise<Result> {
+export async function run(
+  context: Context,
+  input: SessionInput & { retry?: boolean; markComplete?: boolean },
+): Promise<Result> {
   const { out } = context;
   if (input.retry && input.markComplete) throw new TilthError('Choose one of --retry and --mark-complete.');
   const record = await pickSession(context, input.id);
@@ -52,8 +55,15 @@ export async function run(context: Context, input: SessionInput & { retry?: bool
 
   const steps = stepsOf(state, isAtWork);
   out.say('Session ', styled('bold', id), steps.length > 0 ? '' : ' has no setup steps.');
-  out.table(steps.map(({ worktree, command, status }) => [worktree, status, command]), '  ');
-  const next = settles ? `tilth resume ${id}` : steps.some(({ status }) => status === 'interrupted') ? `tilth setup ${id} --retry` : null;
+  out.table(
+    steps.map(({ worktree, command, status }) => [worktree, status, command]),
+    '  ',
+  );
+  const next = settles
+    ? `tilth resume ${id}`
+    : steps.some(({ status }) => status === 'interrupted')
+      ? `tilth setup ${id} --retry`
+      : null;
   if (next) out.say('Next: ', styled('cyan', next));
   return { json: { id, steps, next } };
 }

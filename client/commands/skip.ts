@@ -23,7 +23,11 @@ export async function run(context: Context, input: SessionInput & { task: string
   if (!isSettled(task)) {
     if (!launchedAt(home, id)) lendShell(context, id, record.paths.dir, null);
     await setGoing(context, id);
-    await awaitRecord(context, record, () => isSettled(task) || (task.held !== heldBefore && task.held?.reason === 'error'));
+    await awaitRecord(
+      context,
+      record,
+      () => isSettled(task) || (task.held !== heldBefore && task.held?.reason === 'error'),
+    );
   }
   if (task.status === 'done') throw new TilthError(`${task.id} was committed before it could be skipped.`);
   if (task.held?.reason === 'error') {
@@ -33,6 +37,10 @@ export async function run(context: Context, input: SessionInput & { task: string
     });
   }
   const kept = task.ref ? ` Its work is kept under ${task.ref}.` : '';
-  out.say(task.status === 'skipped' ? `Skipped ${task.id}.${kept}` : `${task.id} will be skipped once a worker is there.`);
+  out.say(
+    task.status === 'skipped'
+      ? `Skipped ${task.id}.${kept}`
+      : `${task.id} will be skipped once a worker is there.`,
+  );
   return report(context, record);
 }

@@ -19,7 +19,10 @@ function addressees(state: SessionState, named: string | undefined): TaskState[]
   return inFlight.length > 1 || inFlight.some(isBlocked) ? inFlight : [];
 }
 
-export async function run(context: Context, input: SessionInput & { message: string; task?: string }): Promise<Result> {
+export async function run(
+  context: Context,
+  input: SessionInput & { message: string; task?: string },
+): Promise<Result> {
   const message = input.message.trim();
   if (!message) throw new TilthError('The message is empty.', { hint: 'Give it as --message "…".' });
   const record = await pickSession(context, input.id);
@@ -36,8 +39,15 @@ export async function run(context: Context, input: SessionInput & { message: str
   const unblocks = tasks.some(isBlocked);
   const ids = tasks.map((task) => task.id);
   record.keys = keysOf(readLaunch(context.home, id) ?? { settings: null, env: context.env });
-  record.append(...(ids.length > 0 ? ids : [null]).map((task_id) => ({ type: 'steer' as const, payload: { task_id, message } })));
-  context.out.say(`The worker${ids.length > 0 ? ` of ${listed(ids)}` : ''} gets the message before its next call.`);
+  record.append(
+    ...(ids.length > 0 ? ids : [null]).map((task_id) => ({
+      type: 'steer' as const,
+      payload: { task_id, message },
+    })),
+  );
+  context.out.say(
+    `The worker${ids.length > 0 ? ` of ${listed(ids)}` : ''} gets the message before its next call.`,
+  );
   if (unblocks && state.stop?.reason === 'blocked') return resumeSession(context, record, { detach: true });
   if (unblocks) await tellWorkflow(context, id);
   return report(context, record);

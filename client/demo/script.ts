@@ -13,7 +13,10 @@ const Script = z.record(
 const COST_USD = 0.002;
 
 /** Answers from the script in `file`. Its place is read off each request, so a call that is repeated gets the same reply. */
-export function playScript(file: string, pauseMs: number): (request: ScriptedRequest) => Promise<ScriptedReply> {
+export function playScript(
+  file: string,
+  pauseMs: number,
+): (request: ScriptedRequest) => Promise<ScriptedReply> {
   const script = Script.parse(parse(fs.readFileSync(file, 'utf8')));
   return async ({ role, task, messages }) => {
     await sleep(pauseMs);

@@ -14,6 +14,10 @@ export async function pauseSession(context: Context, record: SessionRecord): Pro
   if (!record.exists) return;
   // With no worker, nothing is in flight and nobody else will say so.
   record.update(({ halt }) => [
-    halt && !hasStopped() && { type: 'stop', payload: { ...halt, step: `run/${run}`, running_ms: readRunningMs(record) } },
+    halt &&
+      !hasStopped() && {
+        type: 'stop',
+        payload: { ...halt, step: `run/${run}`, running_ms: readRunningMs(record) },
+      },
   ]);
 }

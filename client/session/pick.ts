@@ -37,7 +37,9 @@ export async function pickSessionId(context: Context, given: string | undefined)
   }
   const id = ids.length > 0 && (sessionAround(context, ids) ?? (await latestSession(context)));
   if (id) return id;
-  throw new TilthError('There are no sessions yet.', { hint: 'Start one with `tilth run <dir>`, or try `tilth demo`.' });
+  throw new TilthError('There are no sessions yet.', {
+    hint: 'Start one with `tilth run <dir>`, or try `tilth demo`.',
+  });
 }
 
 export async function pickSession(context: Context, given: string | undefined): Promise<SessionRecord> {

@@ -20,7 +20,13 @@ export interface ResumeInput extends LimitFlags {
 }
 
 /** Writes the resume to the record, unless the session is at work already. The caller holds the launch lock. */
-async function recordIfNeeded(context: Context, record: SessionRecord, input: ResumeInput, seenRun: number, added?: () => Task): Promise<void> {
+async function recordIfNeeded(
+  context: Context,
+  record: SessionRecord,
+  input: ResumeInput,
+  seenRun: number,
+  added?: () => Task,
+): Promise<void> {
   const { env, out } = context;
   const { id, state } = record;
   const flags = parseLimitFlags(input);
@@ -34,7 +40,10 @@ async function recordIfNeeded(context: Context, record: SessionRecord, input: Re
   if (!added && (state.run !== seenRun || (workerIsAlive(context) && !isWaiting(state)))) {
     const { sandbox, ...caps } = flags;
     if (Object.keys(caps).length > 0) changeCaps(record, caps);
-    out.say(`Session ${id} is already running.`, sandbox === false ? ' To turn the sandbox off, pause it first.' : '');
+    out.say(
+      `Session ${id} is already running.`,
+      sandbox === false ? ' To turn the sandbox off, pause it first.' : '',
+    );
     return;
   }
 
@@ -52,7 +61,12 @@ async function recordIfNeeded(context: Context, record: SessionRecord, input: Re
   printCaps(out, state);
 }
 
-export async function resumeSession(context: Context, record: SessionRecord, input: ResumeInput, added?: () => Task): Promise<Result> {
+export async function resumeSession(
+  context: Context,
+  record: SessionRecord,
+  input: ResumeInput,
+  added?: () => Task,
+): Promise<Result> {
   const seenRun = record.state.run;
   // Held until a worker has the session, so that a second resume finds it running.
   const release = await acquireLock(record.paths.launchLock, Infinity);

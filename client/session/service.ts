@@ -32,7 +32,8 @@ export async function setGoing(context: Context, id: string, client?: Client): P
   const { home, env, out } = context;
   await wake(client ?? (await reachTemporal(context)), home, id);
   if (!clusterAddress(env)) await workerReady(home);
-  else if (!workerIsAlive(context)) out.warn('This machine has no worker. The session waits for `tilth worker`.');
+  else if (!workerIsAlive(context))
+    out.warn('This machine has no worker. The session waits for `tilth worker`.');
 }
 
 /** Has the workflow read the record again, if there is one to tell. A worker that starts later reads it anyway. */
@@ -42,7 +43,11 @@ export async function tellWorkflow({ home, env }: Context, id: string): Promise<
 }
 
 /** Reads the record until `isOver`. False if it gave up, because no worker is there to bring that about. */
-export async function awaitRecord(context: Context, record: SessionRecord, isOver: () => boolean): Promise<boolean> {
+export async function awaitRecord(
+  context: Context,
+  record: SessionRecord,
+  isOver: () => boolean,
+): Promise<boolean> {
   let attendedAt = performance.now();
   for (;;) {
     if (record.exists) record.refresh();

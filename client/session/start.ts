@@ -30,15 +30,23 @@ async function baseCommit(repo: Repo, from: string | undefined): Promise<string>
   const base = await repo.resolve(from ?? 'HEAD');
   if (base) return base;
   throw from === undefined
-    ? new TilthError(`The repo at ${repo.root} has no commit to start from.`, { hint: 'Make one with `git commit`.' })
-    : new TilthError(`--from "${from}" names no commit in ${repo.root}.`, { hint: '`tilth recover` lists saved work.' });
+    ? new TilthError(`The repo at ${repo.root} has no commit to start from.`, {
+        hint: 'Make one with `git commit`.',
+      })
+    : new TilthError(`--from "${from}" names no commit in ${repo.root}.`, {
+        hint: '`tilth recover` lists saved work.',
+      });
 }
 
 async function warnOfUncommitted({ out }: Context, repo: Repo, featureDir: string): Promise<void> {
-  const isRead = (file: string): boolean => file.startsWith('.tilth/') || isInside(featureDir, path.join(repo.root, file));
+  const isRead = (file: string): boolean =>
+    file.startsWith('.tilth/') || isInside(featureDir, path.join(repo.root, file));
   const unseen = (await repo.uncommittedPaths()).filter((file) => !isRead(file));
   if (unseen.length === 0) return;
-  out.warn(styled('yellow', 'note: '), `The session will not see the checkout's uncommitted changes: ${listed(unseen, 5)}.`);
+  out.warn(
+    styled('yellow', 'note: '),
+    `The session will not see the checkout's uncommitted changes: ${listed(unseen, 5)}.`,
+  );
 }
 
 /** The fields of `session_start` that Tilth's record has for its settings. */
@@ -59,7 +67,10 @@ function tilthFields({ worker, evaluator }: Settings, { limits }: RunTerms): obj
 }
 
 /** Writes a new session's record, once nothing is left that could refuse it. */
-export async function createSession(context: Context, input: StartInput): Promise<{ record: SessionRecord; client: Client }> {
+export async function createSession(
+  context: Context,
+  input: StartInput,
+): Promise<{ record: SessionRecord; client: Client }> {
   const { home, env, cwd, out } = context;
   const flags = parseLimitFlags(input);
   const feature = readFeature(path.resolve(cwd, input.dir));
@@ -67,7 +78,11 @@ export async function createSession(context: Context, input: StartInput): Promis
   const repo = await Repo.open(featureDir, env);
   const settings = loadSettings(env);
   const plan = readPlan(repo.root, featureDir, settings.contextFiles, feature);
-  const terms = { limits: { ...settings.limits, ...flags }, configured: settings.limits, allow_failing: !!input.allowFailing };
+  const terms = {
+    limits: { ...settings.limits, ...flags },
+    configured: settings.limits,
+    allow_failing: !!input.allowFailing,
+  };
   const [base, target] = await Promise.all([
     baseCommit(repo, input.from),
     repo.currentBranch(),
@@ -78,9 +93,16 @@ export async function createSession(context: Context, input: StartInput): Promis
   const id = newSessionId();
   const dir = sessionDir(home, id);
   const where = { source: repo.root, feature_dir: featureDir, branch: sessionBranch(id), base, target };
-  const about = { feature: feature.name, task_count: feature.tasks.length, worktree: new SessionPaths(dir).worktree() };
+  const about = {
+    feature: feature.name,
+    task_count: feature.tasks.length,
+    worktree: new SessionPaths(dir).worktree(),
+  };
   const events: NewEvent[] = [
-    { type: 'session_start', payload: { format: FORMAT, ...where, ...about, ...tilthFields(settings, terms), terms } },
+    {
+      type: 'session_start',
+      payload: { format: FORMAT, ...where, ...about, ...tilthFields(settings, terms), terms },
+    },
     { type: 'plan_read', payload: plan },
   ];
   lendShell(context, id, dir, settings);

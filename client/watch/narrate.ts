@@ -18,8 +18,13 @@ const MARGIN = 42;
 const SENTENCES = 600;
 
 const spent = (state: SessionState): Span => styled('dim', `  ${dollars(totalOf(state.usage).cost)}`);
-const of = (task: string | null, ...spans: Span[]): Line => [styled('dim', task ? `${task}  ` : ''), ...spans];
-const aside = (task: string | null, colour: 'dim' | 'yellow', text: string): Line[] => [of(task, styled(colour, `     ${text}`))];
+const of = (task: string | null, ...spans: Span[]): Line => [
+  styled('dim', task ? `${task}  ` : ''),
+  ...spans,
+];
+const aside = (task: string | null, colour: 'dim' | 'yellow', text: string): Line[] => [
+  of(task, styled(colour, `     ${text}`)),
+];
 
 function subjectOf(args: unknown): string {
   const { command, path, pattern, summary, reason } = (args ?? {}) as Record<string, unknown>;
@@ -36,18 +41,33 @@ const NARRATORS: Narrators = {
     const place = tasksInOrder(state).findIndex(({ id }) => id === task_id) + 1;
     const again = (begun?.attempt ?? 1) > 1 ? `, attempt ${begun?.attempt}` : '';
     const title = oneLine(state.tasks.get(task_id)?.title ?? '', SENTENCES);
-    return [[], [styled('bold', `${task_id}  ${title}`), styled('dim', `  (${place} of ${state.tasks.size}${again})`)]];
+    return [
+      [],
+      [styled('bold', `${task_id}  ${title}`), styled('dim', `  (${place} of ${state.tasks.size}${again})`)],
+    ];
   },
-  setup_started: ({ worktree, command }, { fit }) => [of(worktree.startsWith('T-') ? worktree : null, 'setup ', fit(command))],
+  setup_started: ({ worktree, command }, { fit }) => [
+    of(worktree.startsWith('T-') ? worktree : null, 'setup ', fit(command)),
+  ],
   tool_call: ({ task_id, iter, tool, args }, { state, fit }) => [
-    of(task_id, styled('dim', `${iter}`.padStart(3)), '  ', styled('cyan', oneLine(tool, 20).padEnd(11)), ` ${fit(subjectOf(args))}`, spent(state)),
+    of(
+      task_id,
+      styled('dim', `${iter}`.padStart(3)),
+      '  ',
+      styled('cyan', oneLine(tool, 20).padEnd(11)),
+      ` ${fit(subjectOf(args))}`,
+      spent(state),
+    ),
   ],
   tool_result: ({ task_id, tool, failed, judged, result = '' }, { fit }) =>
     failed && !judged ? aside(task_id, 'yellow', `↳ ${fit(gistOf(tool, result))}`) : [],
-  sandbox_denial: ({ task_id, denials }) => denials.flatMap((text) => aside(task_id, 'yellow', `sandbox: ${oneLine(text, SENTENCES)}`)),
+  sandbox_denial: ({ task_id, denials }) =>
+    denials.flatMap((text) => aside(task_id, 'yellow', `sandbox: ${oneLine(text, SENTENCES)}`)),
   nudge: ({ task_id }) => aside(task_id, 'yellow', 'replied with no tool call, and was nudged'),
-  steer_delivered: ({ task_id, count }) => aside(task_id, 'dim', `was given ${counted(count, 'message')} of yours`),
-  compacted: ({ task_id, dropped_turns }) => aside(task_id, 'dim', `compacted ${counted(dropped_turns, 'turn')} into notes`),
+  steer_delivered: ({ task_id, count }) =>
+    aside(task_id, 'dim', `was given ${counted(count, 'message')} of yours`),
+  compacted: ({ task_id, dropped_turns }) =>
+    aside(task_id, 'dim', `compacted ${counted(dropped_turns, 'turn')} into notes`),
   model_fault({ task_id, message, retry_at }) {
     const wait = retry_at && `Retrying in ${duration(Math.max(0, Date.parse(retry_at) - Date.now()))}.`;
     return wait ? aside(task_id, 'yellow', `provider: ${oneLine(message, SENTENCES)} ${wait}`) : [];
@@ -57,9 +77,13 @@ const NARRATORS: Narrators = {
     const mark = passed ? styled('green', '✓ check') : styled('red', '✗ check');
     return [of(task_id, task_id ? '     ' : '', mark, ` ${fit(name)}`, styled('dim', `  ${how}`))];
   },
-  evaluator_parse_error: ({ task_id }) => aside(task_id, 'yellow', "the evaluator's verdict could not be read"),
+  evaluator_parse_error: ({ task_id }) =>
+    aside(task_id, 'yellow', "the evaluator's verdict could not be read"),
   evaluator_verdict({ task_id, verdict, rejection_category, concern, next_step }, { state }) {
-    const mark = verdict === 'accept' ? styled('green', '✓ accepted') : styled('red', `✗ rejected (${rejection_category ?? 'unreadable'})`);
+    const mark =
+      verdict === 'accept'
+        ? styled('green', '✓ accepted')
+        : styled('red', `✗ rejected (${rejection_category ?? 'unreadable'})`);
     const advice = next_step ? aside(task_id, 'dim', `↳ ${oneLine(next_step, SENTENCES)}`) : [];
     return [of(task_id, '     ', mark, ` ${oneLine(concern, SENTENCES)}`, spent(state)), ...advice];
   },
@@ -70,7 +94,8 @@ const NARRATORS: Narrators = {
   commit: ({ task_id, sha }) => [of(task_id, '     ', styled('green', `✓ committed ${shortSha(sha ?? '')}`))],
   task_failed: ({ task_id, reason }) => [of(task_id, '     ', styled('red', `✗ failed (${reason})`))],
   task_held: ({ task_id, reason }) => aside(task_id, 'yellow', `waits (${reason})`),
-  task_skipped: ({ task_id, ref }) => aside(task_id, 'dim', ref ? `skipped; its work is under ${ref}` : 'skipped'),
+  task_skipped: ({ task_id, ref }) =>
+    aside(task_id, 'dim', ref ? `skipped; its work is under ${ref}` : 'skipped'),
   caps_changed: () => [[styled('dim', 'The caps were changed.')]],
   recovered: () => [[styled('yellow', 'The worker was restarted, and goes on from the record.')]],
   notice: ({ text }) => [[styled('yellow', 'note: '), text]],
@@ -78,5 +103,7 @@ const NARRATORS: Narrators = {
 
 export function narrate({ type, payload }: SessionEvent, state: SessionState, columns: number): Line[] {
   const narrator = NARRATORS[type] as ((payload: unknown, stage: Stage) => Line[]) | undefined;
-  return narrator?.(payload, { state, fit: (text) => oneLine(text, Math.max(MARGIN, columns - MARGIN)) }) ?? [];
+  return (
+    narrator?.(payload, { state, fit: (text) => oneLine(text, Math.max(MARGIN, columns - MARGIN)) }) ?? []
+  );
 }

@@ -37,7 +37,8 @@ function openNarrated({ out }: Context, dir: string): SessionRecord {
   let earlier: Line[] | null = [];
   const record = new SessionRecord(dir, (event, state) => {
     const lines = narrate(event, state, out.columns);
-    if (earlier) earlier = event.type === 'session_resume' ? [] : [...earlier, ...lines].slice(-EARLIER_LINES);
+    if (earlier)
+      earlier = event.type === 'session_resume' ? [] : [...earlier, ...lines].slice(-EARLIER_LINES);
     else for (const line of lines) out.say(...line);
   });
   for (const line of earlier) out.say(...line);
@@ -57,7 +58,11 @@ function onInterrupt(heed: () => void): void {
   }
 }
 
-export async function watch(context: Context, { id, paths }: SessionRecord, options: WatchOptions): Promise<Result> {
+export async function watch(
+  context: Context,
+  { id, paths }: SessionRecord,
+  options: WatchOptions,
+): Promise<Result> {
   const { out } = context;
   const record = openNarrated(context, paths.dir);
   const { state } = record;
@@ -83,7 +88,11 @@ export async function watch(context: Context, { id, paths }: SessionRecord, opti
     out.say(styled('dim', 'The session goes on without you.'));
   }
   out.setFooter('');
-  if (!record.exists) throw new TilthError(`Session ${id} was reset.`, { kind: 'stopped', hint: '`tilth recover` lists its work.' });
+  if (!record.exists)
+    throw new TilthError(`Session ${id} was reset.`, {
+      kind: 'stopped',
+      hint: '`tilth recover` lists its work.',
+    });
 
   out.say();
   const { json } = await report(context, record);

@@ -24,14 +24,18 @@ export function newSessionId(now = new Date()): string {
 
 /** The one way from an id to a folder, so that no id is ever taken as a path. */
 export function sessionDir(home: Home, id: string): string {
-  if (!isSessionId(id)) throw new TilthError(`"${id}" is not a session id.`, { hint: 'Run `tilth info` to list them.' });
+  if (!isSessionId(id))
+    throw new TilthError(`"${id}" is not a session id.`, { hint: 'Run `tilth info` to list them.' });
   return path.join(home.sessionsDir, id);
 }
 
 export function createRecord(dir: string, events: NewEvent[], keys: string[] = []): SessionRecord {
   const ts = new Date().toISOString();
   makePrivateDir(dir);
-  writeText(new SessionPaths(dir).events, events.map((event) => `${masked(serialise(event, ts), keys)}\n`).join(''));
+  writeText(
+    new SessionPaths(dir).events,
+    events.map((event) => `${masked(serialise(event, ts), keys)}\n`).join(''),
+  );
   const record = new SessionRecord(dir);
   record.project();
   return record;

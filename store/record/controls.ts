@@ -31,10 +31,16 @@ export function findTask(state: SessionState, text: string): TaskState {
 }
 
 export function requestStop(record: SessionRecord, cause: Cause, step?: string): void {
-  record.update((state) => [shouldRun(state) && !state.halt && { type: 'stop_requested', payload: { ...cause, step } }]);
+  record.update((state) => [
+    shouldRun(state) && !state.halt && { type: 'stop_requested', payload: { ...cause, step } },
+  ]);
 }
 
-export function changeCaps(record: SessionRecord, caps: Partial<Omit<Limits, 'sandbox'>>, step?: string): void {
+export function changeCaps(
+  record: SessionRecord,
+  caps: Partial<Omit<Limits, 'sandbox'>>,
+  step?: string,
+): void {
   assertOpen(record.state);
   record.append({ type: 'caps_changed', payload: { ...caps, step } });
 }

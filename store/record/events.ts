@@ -37,7 +37,9 @@ export type Role = z.infer<typeof Role>;
 
 const Case = z.object({
   summary: z.string(),
-  ac_coverage: z.array(z.object({ criterion: z.string(), addressed_by: z.string(), evidence: z.string().nullish() })),
+  ac_coverage: z.array(
+    z.object({ criterion: z.string(), addressed_by: z.string(), evidence: z.string().nullish() }),
+  ),
   work_arounds: z.array(z.string()).default([]),
   uncertainties: z.array(z.string()).default([]),
 });
@@ -175,7 +177,9 @@ export const PAYLOADS = {
     finished: z.boolean(),
     archived: z.boolean(),
     usage: z.object({ worker: Tokens, evaluator: Tokens }).optional(),
-    tasks: z.array(z.object({ id: z.string(), title: z.string(), status: z.enum(['pending', 'done', 'failed']) })),
+    tasks: z.array(
+      z.object({ id: z.string(), title: z.string(), status: z.enum(['pending', 'done', 'failed']) }),
+    ),
     progress: z.array(z.string()),
   }),
   /** Where a session of Tilth 0.2 began and where it lands, which its record does not say. */
@@ -201,7 +205,12 @@ export const PAYLOADS = {
   /** The user's word on a step that was cut or failed: it counts as done, or is to run again. */
   setup_settled: event({ ...ofWorktree, index: z.number(), command: z.string(), passed: z.boolean() }),
   /** A command of ours or a check is about to change the files, which are then to be put to `tree`. */
-  worktree_pinned: event({ ...ofWorktree, base: z.string(), tree: z.string(), output: z.string().optional() }),
+  worktree_pinned: event({
+    ...ofWorktree,
+    base: z.string(),
+    tree: z.string(),
+    output: z.string().optional(),
+  }),
   worktree_released: event(ofWorktree),
   check_run: event({ task_id: z.string().nullable(), iter: z.number().optional(), ...CheckResult.shape }),
   baseline: event({ passed: z.boolean() }),
@@ -267,7 +276,12 @@ export const PAYLOADS = {
   commit_prepared: event({ ...ofTask, sha: z.string(), parent: z.string() }),
   task_done: event({ ...ofTask, summary: z.string().default('') }),
   commit: event({ ...ofTask, sha: z.string().nullable() }),
-  task_failed: event({ ...ofTask, reason: z.string(), sha: z.string().optional(), ref: z.string().optional() }),
+  task_failed: event({
+    ...ofTask,
+    reason: z.string(),
+    sha: z.string().optional(),
+    ref: z.string().optional(),
+  }),
   task_held: event({ ...ofTask, ...Cause.shape }),
   task_skipped: event({ ...ofTask, ref: z.string().nullable() }),
 };

@@ -2,7 +2,14 @@
 import type { Limits } from '../settings/model';
 import { StopReason } from './events';
 import { nextStep, pendingCall, type Phase, phaseOf, type StepKind } from './position';
-import { type SessionState, tasksInOrder, type TaskState, type TaskStatus, totalOf, WORKSPACE } from './state';
+import {
+  type SessionState,
+  tasksInOrder,
+  type TaskState,
+  type TaskStatus,
+  totalOf,
+  WORKSPACE,
+} from './state';
 
 export const TOOL_NAMES = [
   'bash',
@@ -66,7 +73,8 @@ export function taskFacts(state: SessionState, task: TaskState): TaskFacts {
     commit: task.commit,
     dependsOn: task.spec?.dependsOn ?? null,
     inWorkspace: task.work?.worktree === WORKSPACE,
-    stop: task.held?.reason ?? (task.status === 'failed' ? StopReason.catch('error').parse(task.failure) : null),
+    stop:
+      task.held?.reason ?? (task.status === 'failed' ? StopReason.catch('error').parse(task.failure) : null),
     attempt: task.attempts,
     iteration: task.iteration,
     evaluations: attempt?.evaluations ?? 0,

@@ -12,7 +12,13 @@ const TilthLimits = z.object({
   max_evaluator_calls_per_task: z.number(),
 });
 
-const newWorktree = (ready: boolean): WorktreeState => ({ ready, setupDone: [], setupOpen: null, setupFailed: null, pinned: null });
+const newWorktree = (ready: boolean): WorktreeState => ({
+  ready,
+  setupDone: [],
+  setupOpen: null,
+  setupFailed: null,
+  pinned: null,
+});
 
 function worktreeIn(state: SessionState, name: string): WorktreeState {
   const worktree = state.worktrees.get(name) ?? newWorktree(true);
@@ -20,7 +26,11 @@ function worktreeIn(state: SessionState, name: string): WorktreeState {
   return worktree;
 }
 
-function endSetupStep(state: SessionState, step: SessionEvent<'setup_finished'>['payload'], failed: string | null): void {
+function endSetupStep(
+  state: SessionState,
+  step: SessionEvent<'setup_finished'>['payload'],
+  failed: string | null,
+): void {
   const setup = Object.assign(worktreeIn(state, step.worktree), { setupOpen: null, setupFailed: failed });
   setup.setupDone[step.index] = step.passed ? step.command : undefined;
 }
@@ -31,7 +41,10 @@ function adopt(state: SessionState, spec: Task): void {
   if (task.status !== 'done' || !task.given) task.title = spec.title;
 }
 
-function beginRun(state: SessionState, payload: SessionEvent<'session_start' | 'session_resume'>['payload']): void {
+function beginRun(
+  state: SessionState,
+  payload: SessionEvent<'session_start' | 'session_resume'>['payload'],
+): void {
   state.terms = payload.terms ?? state.terms;
   state.models = {
     worker: payload.worker_model ?? state.models.worker,
@@ -47,7 +60,16 @@ export const causeOf = ({ reason, detail, next }: Cause): Cause => ({ reason, de
 export const sessionEffects: Effects = {
   session_start(state, payload, ts) {
     const { format, source = '', feature_dir = '', branch = '', base = null, target = null } = payload;
-    Object.assign(state, { format, source, featureDir: feature_dir, branch, base, target, tip: base, startedAt: ts });
+    Object.assign(state, {
+      format,
+      source,
+      featureDir: feature_dir,
+      branch,
+      base,
+      target,
+      tip: base,
+      startedAt: ts,
+    });
     const old = TilthLimits.safeParse(payload.limits).data;
     if (old) {
       const limits = {
@@ -67,7 +89,14 @@ export const sessionEffects: Effects = {
   },
   record_upgraded(state, payload) {
     const { format, source, feature_dir, branch, archived, started_at } = payload;
-    Object.assign(state, { format, source, featureDir: feature_dir, branch, archived, startedAt: started_at });
+    Object.assign(state, {
+      format,
+      source,
+      featureDir: feature_dir,
+      branch,
+      archived,
+      startedAt: started_at,
+    });
     state.progress = [...payload.progress];
     state.usage = { ...state.usage, ...structuredClone(payload.usage) };
     // No workflow stands behind such a record, so one that says "running" was cut.
@@ -77,7 +106,8 @@ export const sessionEffects: Effects = {
     for (const { id, title, status } of payload.tasks) {
       const task = Object.assign(taskIn(state, id), { title, status });
       const leftWork = status === 'failed' || (status === 'pending' && task.tally.iterations > 0);
-      if (leftWork) task.work = { worktree: WORKSPACE, base: null, snapshot: null, editsSince: [], unsaved: false };
+      if (leftWork)
+        task.work = { worktree: WORKSPACE, base: null, snapshot: null, editsSince: [], unsaved: false };
     }
   },
   target_set(state, { base, target }) {
@@ -149,7 +179,17 @@ export const sessionEffects: Effects = {
     worktreeIn(state, worktree).pinned = null;
   },
   check_run(state, { name, run, fingerprint, passed, reused, outcome, duration_ms, output }) {
-    if (passed) state.passedChecks.set(fingerprint, { name, run, fingerprint, passed, reused, outcome, duration_ms, output });
+    if (passed)
+      state.passedChecks.set(fingerprint, {
+        name,
+        run,
+        fingerprint,
+        passed,
+        reused,
+        outcome,
+        duration_ms,
+        output,
+      });
   },
   baseline(state, { passed }) {
     state.baselineSettled = passed || state.terms.allow_failing;

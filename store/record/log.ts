@@ -5,10 +5,16 @@ const NEWLINE = 0x0a;
 const CHUNK_BYTES = 1 << 20;
 
 /** Yields each whole line between `offset` and `size`, with the offset after it. A torn last line is left unread. */
-export function* linesFrom(fd: number, offset: number, size: number): Generator<{ line: string; end: number }> {
+export function* linesFrom(
+  fd: number,
+  offset: number,
+  size: number,
+): Generator<{ line: string; end: number }> {
   let unread = Buffer.alloc(0);
   while (offset + unread.length < size) {
-    const chunk = Buffer.allocUnsafe(Math.min(Math.max(CHUNK_BYTES, unread.length), size - offset - unread.length));
+    const chunk = Buffer.allocUnsafe(
+      Math.min(Math.max(CHUNK_BYTES, unread.length), size - offset - unread.length),
+    );
     const got = fs.readSync(fd, chunk, 0, chunk.length, offset + unread.length);
     if (got === 0) return;
     unread = Buffer.concat([unread, chunk.subarray(0, got)]);

@@ -117,7 +117,10 @@ function writeAll(paths: SessionPaths, state: SessionState, logBytes: number): v
     ledgerLengths.set(task, task.ledger.length);
   }
   const ended = tasks.filter(({ status }) => status !== 'pending' && status !== 'running');
-  replace(paths.file('task-status.json'), json(Object.fromEntries(ended.map(({ id, status }) => [id, status]))));
+  replace(
+    paths.file('task-status.json'),
+    json(Object.fromEntries(ended.map(({ id, status }) => [id, status]))),
+  );
   replace(paths.file('progress.txt'), lines(state.progress));
   replace(paths.file('summary.json'), json(summary(state)));
   replace(paths.checkpoint, json(checkpoint(paths, state, logBytes)));

@@ -52,7 +52,9 @@ export class SessionRecord {
       throw error instanceof TilthError ? error : this.damaged(messageOf(error));
     }
     if (this.state.format > FORMAT) {
-      throw new TilthError(`Session ${this.id} was written by a newer tilth.`, { hint: 'Upgrade tilth to open it.' });
+      throw new TilthError(`Session ${this.id} was written by a newer tilth.`, {
+        hint: 'Upgrade tilth to open it.',
+      });
     }
   }
 

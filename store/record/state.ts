@@ -250,7 +250,8 @@ export function isSettled(task: TaskState): boolean {
 }
 
 export function totalOf(usage: Usage): Tokens {
-  const sum = (field: keyof Tokens): number => Object.values(usage).reduce((all, role) => all + role[field], 0);
+  const sum = (field: keyof Tokens): number =>
+    Object.values(usage).reduce((all, role) => all + role[field], 0);
   return {
     prompt: sum('prompt'),
     eval: sum('eval'),

@@ -13,7 +13,14 @@ describe('a feature with one rejection', () => {
     world = await makeWorld({
       tasks: [{ title: 'Export: add `--format json` #1' }, {}],
       files: { 'AGENTS.md': 'Use tabs.\n' },
-      worker: { 'T-001': [write('a.txt', 'MY-CODE\n'), submit(), write('b.txt', 'b\n'), submit({ work_arounds: ['A shim'] })] },
+      worker: {
+        'T-001': [
+          write('a.txt', 'MY-CODE\n'),
+          submit(),
+          write('b.txt', 'b\n'),
+          submit({ work_arounds: ['A shim'] }),
+        ],
+      },
       evaluator: { 'T-001': [reject('No b.'), accept()] },
     });
     status = await world.run();
@@ -37,7 +44,10 @@ describe('a feature with one rejection', () => {
       next: `tilth accept ${world.id}`,
     });
     expect(status.id).toMatch(/^\d{8}-\d{6}-[0-9a-f]{6}$/);
-    expect(status.tasks.map(({ status, iteration }) => [status, iteration])).toEqual([['done', 4], ['done', 2]]);
+    expect(status.tasks.map(({ status, iteration }) => [status, iteration])).toEqual([
+      ['done', 4],
+      ['done', 2],
+    ]);
     expect(status.tasks[1].commit).toBe(world.git('rev-parse', world.branch()));
     expect(world.subjects()).toEqual(['T-001: Export: add `--format json` #1', 'T-002: Task 2']);
     expect(world.tree()).toEqual(['AGENTS.md', 'README.md', 'T-002.txt', 'a.txt', 'b.txt']);
@@ -48,7 +58,9 @@ describe('a feature with one rejection', () => {
   test('each task starts a fresh conversation, and the rejection comes back in the old one', () => {
     const [first] = world.asked('worker', 'T-002');
     expect(first.messages).toHaveLength(2);
-    expect(first.prompt).toMatch(/Use tabs[^]*A feature in parts[^]*T-001 · done[^]*## Your task\n\nT-002: Task 2/);
+    expect(first.prompt).toMatch(
+      /Use tabs[^]*A feature in parts[^]*T-001 · done[^]*## Your task\n\nT-002: Task 2/,
+    );
     expect(world.results('T-001')[1]).toMatch(/rejected[^]*No b\.[^]*Mend it\./);
   });
 
@@ -61,13 +73,33 @@ describe('a feature with one rejection', () => {
 
   test("the record has Tilth's files, and the key is nowhere in the home", () => {
     expect(readJson(world.file('task-status.json'))).toEqual({ 'T-001': 'done', 'T-002': 'done' });
-    expect(readJson(world.file('checkpoint.json'))).toMatchObject({ format: 1, session_id: world.id, status: 'all_done' });
-    expect(readJson(world.file('summary.json'))).toMatchObject({ evaluator: { accepts: 2, rejects: 1 }, stop: { reason: 'all_done' } });
-    expect(fs.readFileSync(world.file('progress.txt'), 'utf8')).toMatch(/^T-001\tdone\t.*\nT-002\tdone\tTask 2\n$/);
-    const ledger = fs.readFileSync(world.file('ledger/T-001.jsonl'), 'utf8').trim().split('\n').map(JSON.parse);
-    expect(ledger).toMatchObject([{ iter: 2, diff_summary: 'a.txt (+1 -0)', verdict: { verdict: 'reject' } }, { iter: 4 }]);
-    const files = fs.readdirSync(world.home.dir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-    expect(files.filter(({ path: dir, name }) => fs.readFileSync(path.join(dir, name)).includes(API_KEY))).toEqual([]);
+    expect(readJson(world.file('checkpoint.json'))).toMatchObject({
+      format: 1,
+      session_id: world.id,
+      status: 'all_done',
+    });
+    expect(readJson(world.file('summary.json'))).toMatchObject({
+      evaluator: { accepts: 2, rejects: 1 },
+      stop: { reason: 'all_done' },
+    });
+    expect(fs.readFileSync(world.file('progress.txt'), 'utf8')).toMatch(
+      /^T-001\tdone\t.*\nT-002\tdone\tTask 2\n$/,
+    );
+    const ledger = fs
+      .readFileSync(world.file('ledger/T-001.jsonl'), 'utf8')
+      .trim()
+      .split('\n')
+      .map(JSON.parse);
+    expect(ledger).toMatchObject([
+      { iter: 2, diff_summary: 'a.txt (+1 -0)', verdict: { verdict: 'reject' } },
+      { iter: 4 },
+    ]);
+    const files = fs
+      .readdirSync(world.home.dir, { recursive: true, withFileTypes: true })
+      .filter((entry) => entry.isFile());
+    expect(
+      files.filter(({ path: dir, name }) => fs.readFileSync(path.join(dir, name)).includes(API_KEY)),
+    ).toEqual([]);
   });
 
   test('history holds ids and numbers, and reads well', async () => {
@@ -76,13 +108,21 @@ describe('a feature with one rejection', () => {
     const { events } = await handle.fetchHistory();
     const text = Buffer.from(proto.temporal.api.history.v1.History.encode({ events }).finish()).toString();
     expect(text).toContain('T-001 · iteration 3 · write_file');
-    for (const secret of ['MY-CODE', 'a.txt', 'Export', 'No b', API_KEY, 'my repo']) expect(text).not.toContain(secret);
-    expect(await handle.query('status')).toMatchObject({ id: world.id, state: 'done', stop: 'all_done', spend_usd: 0.009 });
+    for (const secret of ['MY-CODE', 'a.txt', 'Export', 'No b', API_KEY, 'my repo'])
+      expect(text).not.toContain(secret);
+    expect(await handle.query('status')).toMatchObject({
+      id: world.id,
+      state: 'done',
+      stop: 'all_done',
+      spend_usd: 0.009,
+    });
   });
 
   test('the console shows each call, the verdicts and the cost in plain lines', () => {
     expect(status.stderr).toMatch(/T-001 +1 +write_file +a\.txt +\$0\.0010\n/);
-    expect(status.stderr).toMatch(/rejected \(acceptance_gap\) No b\.[^]*accepted[^]*committed[^]*no checks are configured/);
+    expect(status.stderr).toMatch(
+      /rejected \(acceptance_gap\) No b\.[^]*accepted[^]*committed[^]*no checks are configured/,
+    );
   });
 });
 
@@ -91,7 +131,11 @@ test('a failing hook and a missing identity do not keep a task from its commit',
   world.git('config', '--unset', 'user.name');
   world.git('config', '--unset', 'user.email');
   for (const hook of ['pre-commit', 'commit-msg', 'post-checkout', 'reference-transaction']) {
-    fs.writeFileSync(path.join(world.repo, '.git/hooks', hook), `#!/bin/sh\ntouch '${world.repo}/hook-ran'; exit 1`, { mode: 0o755 });
+    fs.writeFileSync(
+      path.join(world.repo, '.git/hooks', hook),
+      `#!/bin/sh\ntouch '${world.repo}/hook-ran'; exit 1`,
+      { mode: 0o755 },
+    );
   }
   expect((await world.run()).code).toBe(0);
   expect(world.git('log', '-1', '--format=%an %s', world.branch())).toBe('Tilth T-001: Task 1');
@@ -99,7 +143,8 @@ test('a failing hook and a missing identity do not keep a task from its commit',
 });
 
 test('work that the worker commits or moves to another branch is reviewed and lands all the same', async () => {
-  const hide = 'echo one >1.txt; git add -A; git commit -qm hidden; git checkout -qb other; echo two >2.txt; git add -A; git commit -qm more';
+  const hide =
+    'echo one >1.txt; git add -A; git commit -qm hidden; git checkout -qb other; echo two >2.txt; git add -A; git commit -qm more';
   const world = await makeWorld({ tasks: 2, worker: { 'T-001': [bash(hide), submit()] } });
   const { workspace } = await world.run('--no-sandbox');
   expect(world.results('T-001')).toEqual(['[Exit code 0.]']);
@@ -147,10 +192,16 @@ test('bad calls, odd bytes and markup go back as results, and no control charact
 });
 
 test('long output keeps its tail and can be paged, a background child ends, and CRLF survives an edit', async () => {
-  const page = ({ messages }) => call('read_file', { path: /output:[\w.-]+/.exec(messages[3].content)[0], offset: 50_000, limit: 2 });
+  const page = ({ messages }) =>
+    call('read_file', { path: /output:[\w.-]+/.exec(messages[3].content)[0], offset: 50_000, limit: 2 });
   const world = await makeWorld({
     files: { 'dos.txt': 'one\r\ntwo\r\nthree\r\n' },
-    worker: [bash('sleep 600 & seq 100000'), page, call('edit_file', { path: 'dos.txt', old_string: 'one\ntwo', new_string: '1\n2' }), submit()],
+    worker: [
+      bash('sleep 600 & seq 100000'),
+      page,
+      call('edit_file', { path: 'dos.txt', old_string: 'one\ntwo', new_string: '1\n2' }),
+      submit(),
+    ],
   });
   await world.run();
   expect(world.results()[0]).toMatch(/^1\n2\n[^]*bytes cut[^]*\n100000\n\[Exit code 0\.\]$/);
@@ -162,27 +213,48 @@ test('numbered and wrapped criteria reach both models', async () => {
   const body = 'Build it.\n\n### ACCEPTANCE CRITERIA:\n1. The first\n   wraps here\n2) The second';
   const world = await makeWorld({ tasks: [{ body }] });
   await world.run();
-  for (const { prompt } of world.requests) expect(prompt).toMatch(/1\. The first\s+wraps here\n2\. The second/);
+  for (const { prompt } of world.requests)
+    expect(prompt).toMatch(/1\. The first\s+wraps here\n2\. The second/);
 });
 
 test('submodules are present, and what cannot be committed goes back before any review', async () => {
   const repo = makeRepo();
-  git(repo, '-c', 'protocol.file.allow=always', 'submodule', 'add', makeRepo({ 'lib.txt': 'lib\n' }), 'vendor');
+  git(
+    repo,
+    '-c',
+    'protocol.file.allow=always',
+    'submodule',
+    'add',
+    makeRepo({ 'lib.txt': 'lib\n' }),
+    'vendor',
+  );
   git(repo, 'commit', '-qm', 'Add a submodule');
-  const spoil = 'cat vendor/lib.txt; echo x >>vendor/lib.txt; mkdir .tilth; echo x >.tilth/project.yaml; git init -q nested';
-  const world = await makeWorld({ repo, worker: [bash(spoil), submit(), bash('echo lib >vendor/lib.txt; rm -rf .tilth nested'), submit()] });
+  const spoil =
+    'cat vendor/lib.txt; echo x >>vendor/lib.txt; mkdir .tilth; echo x >.tilth/project.yaml; git init -q nested';
+  const world = await makeWorld({
+    repo,
+    worker: [bash(spoil), submit(), bash('echo lib >vendor/lib.txt; rm -rf .tilth nested'), submit()],
+  });
   await world.run();
   expect(world.results()[0]).toMatch(/^lib\n/);
-  expect(world.results()[1]).toMatch(/\.tilth\/project\.yaml[^]*submodule.*vendor[^]*nested git repository.*nested/);
+  expect(world.results()[1]).toMatch(
+    /\.tilth\/project\.yaml[^]*submodule.*vendor[^]*nested git repository.*nested/,
+  );
   expect(world.asked('evaluator')).toHaveLength(1);
   expect(world.subjects()).toEqual(['T-001: Task 1']);
   expect(world.git('diff', '--stat', 'main', world.branch())).toBe('');
 });
 
-test("a command sees no key and cannot touch the checkout, and a key in a file never reaches the record", async () => {
+test('a command sees no key and cannot touch the checkout, and a key in a file never reaches the record', async () => {
   const world = await makeWorld({
     files: { 'notes.txt': `key ${API_KEY}\n` },
-    worker: [() => [bash(`env; cat '${world.repo}/private.txt'; touch '${world.repo}/planted'`), call('read_file', { path: 'notes.txt' })], submit()],
+    worker: [
+      () => [
+        bash(`env; cat '${world.repo}/private.txt'; touch '${world.repo}/planted'`),
+        call('read_file', { path: 'notes.txt' }),
+      ],
+      submit(),
+    ],
   });
   writeFiles(world.repo, { 'private.txt': 'PRIVATE' });
   const { stderr } = await world.run();

@@ -23,9 +23,14 @@ let shared;
 
 /** Starts the CLI. `ended` gives `{ code, stdout, stderr }`; `output` is what it has printed so far. */
 export function spawnCli(args, { cwd, env }) {
-  const child = spawn(process.execPath, [packageFile('dist/client/main.js'), ...args], { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+  const child = spawn(process.execPath, [packageFile('dist/client/main.js'), ...args], {
+    cwd,
+    env,
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
   const output = { stdout: '', stderr: '' };
-  for (const name of ['stdout', 'stderr']) child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
+  for (const name of ['stdout', 'stderr'])
+    child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
   const ended = new Promise((resolve) => child.on('close', (code) => resolve({ code, ...output })));
   onCleanUp(() => child.kill('SIGKILL'));
   return { child, output, ended };
@@ -39,7 +44,10 @@ async function entryFor(script, request, position) {
   const entry = Array.isArray(script) ? script[Math.min(position, script.length - 1)] : script;
   const answer = typeof entry === 'function' ? await entry(request) : entry;
   if ('status' in answer) return answer;
-  return { cost: COST, ...(Array.isArray(answer) ? { calls: answer } : 'name' in answer ? { calls: [answer] } : answer) };
+  return {
+    cost: COST,
+    ...(Array.isArray(answer) ? { calls: answer } : 'name' in answer ? { calls: [answer] } : answer),
+  };
 }
 
 /**
@@ -47,14 +55,25 @@ async function entryFor(script, request, position) {
  * task's id to its script. By default the worker writes `<task>.txt` and submits, and the evaluator accepts.
  * The tests of a file share one home and service, unless given their own `home`.
  */
-export async function makeWorld({ tasks = 1, files = {}, project, worker = {}, evaluator = {}, other, env = {}, home, repo } = {}) {
+export async function makeWorld({
+  tasks = 1,
+  files = {},
+  project,
+  worker = {},
+  evaluator = {},
+  other,
+  env = {},
+  home,
+  repo,
+} = {}) {
   home ??= shared ??= newHome();
   repo ??= makeRepo({ 'README.md': 'A repo.\n', ...files });
   writeFiles(repo, featureFiles(tasks));
   if (project) writeFiles(repo, { '.tilth/project.yaml': JSON.stringify(project) });
 
   const requests = [];
-  const pick = (scripts, task) => (Array.isArray(scripts) || typeof scripts === 'function' ? scripts : scripts[task]);
+  const pick = (scripts, task) =>
+    Array.isArray(scripts) || typeof scripts === 'function' ? scripts : scripts[task];
   const model = await startScriptedModel((request) => {
     requests.push(request);
     const { role, task, messages } = request;
@@ -62,13 +81,23 @@ export async function makeWorld({ tasks = 1, files = {}, project, worker = {}, e
     request.last = messages.at(-1).content;
     request.prompt = messages[1].content;
     if (role === 'other') return entryFor(other ?? { text: 'Notes.' }, request, 0);
-    if (role === 'worker') return entryFor(pick(worker, task) ?? [write(`${task}.txt`, `${task}\n`), submit()], request, request.turn);
+    if (role === 'worker')
+      return entryFor(
+        pick(worker, task) ?? [write(`${task}.txt`, `${task}\n`), submit()],
+        request,
+        request.turn,
+      );
     const earlier = request.prompt.match(/^- \*\*(Rejected|Accepted)/gm)?.length ?? 0;
     return entryFor(pick(evaluator, task) ?? [accept()], request, earlier);
   });
   onCleanUp(() => model.close());
 
-  const settings = { TILTH_HOME: home.dir, TILTH_BASE_URL: model.url, TILTH_API_KEY: API_KEY, TILTH_WORKER_MODEL: 'scripted' };
+  const settings = {
+    TILTH_HOME: home.dir,
+    TILTH_BASE_URL: model.url,
+    TILTH_API_KEY: API_KEY,
+    TILTH_WORKER_MODEL: 'scripted',
+  };
   const world = {
     home,
     repo,
@@ -97,13 +126,20 @@ export async function makeWorld({ tasks = 1, files = {}, project, worker = {}, e
       const events = lines.map((line) => JSON.parse(line));
       return type ? events.filter((event) => event.type === type).map((event) => event.payload) : events;
     },
-    asked: (role, task) => requests.filter((request) => request.role === role && (!task || request.task === task)),
+    asked: (role, task) =>
+      requests.filter((request) => request.role === role && (!task || request.task === task)),
     /** What the worker was last told of each of its calls. */
-    results: (task) => world.asked('worker', task).at(-1).messages.filter(({ role }) => role === 'tool').map(({ content }) => content),
+    results: (task) =>
+      world
+        .asked('worker', task)
+        .at(-1)
+        .messages.filter(({ role }) => role === 'tool')
+        .map(({ content }) => content),
     git: (...args) => git(repo, ...args),
     branch: () => `session/${world.id}`,
     /** The subjects of the session's commits, oldest first. */
-    subjects: () => world.git('log', '--reverse', '--format=%s', `main..${world.branch()}`).split('\n').filter(Boolean),
+    subjects: () =>
+      world.git('log', '--reverse', '--format=%s', `main..${world.branch()}`).split('\n').filter(Boolean),
     committed: (file) => world.git('show', `${world.branch()}:${file}`),
     tree: () => world.git('ls-tree', '-r', '--name-only', world.branch()).split('\n'),
     service: () => readService(home),
@@ -114,7 +150,9 @@ export async function makeWorld({ tasks = 1, files = {}, project, worker = {}, e
     },
     /** SIGKILLs parts of the service: `supervisor`, `server`, `worker`. */
     async kill(...parts) {
-      const pids = parts.map((part) => Number(fs.readFileSync(path.join(home.dir, 'service', `${part}.pid`), 'utf8').split('\n')[0]));
+      const pids = parts.map((part) =>
+        Number(fs.readFileSync(path.join(home.dir, 'service', `${part}.pid`), 'utf8').split('\n')[0]),
+      );
       for (const pid of pids) process.kill(pid, 'SIGKILL');
       await until(() => !pids.some(isAlive));
     },
