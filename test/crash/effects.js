@@ -1,0 +1,144 @@
+// Every effect that the built worker has on the world, given a name that is the same from run to run.
+const { AsyncLocalStorage } = require('node:async_hooks');
+const childProcess = require('node:child_process');
+const fs = require('node:fs');
+const path = require('node:path');
+const { promisify } = require('node:util');
+const { asyncLocalStorage: activities } = require('@temporalio/activity');
+const { Sessions } = require('../../dist/activities/live/sessions');
+const { nextStep } = require('../../dist/store/record/position');
+
+const GIT_THAT_WRITES =
+  /^(update-ref|symbolic-ref|commit-tree|clean|merge|notes|checkout|reset) |^read-tree (?!--dry-run).*-u /;
+/** Throwaway indexes and folders, and the files that are derived from the log. */
+const SCRATCH = /\.index$|^[0-9a-f-]{36}$|\.running$|\.tmp$|^tilth-[a-z]+-\w{6}$/;
+const INTERRUPTED = 'The command was interrupted';
+
+const steps = new AsyncLocalStorage();
+const never = () => new Promise(() => {});
+
+/** A command that is made again takes one more iteration, which is not counted, so that names stay the same. */
+function placeOf({ state }, lane) {
+  const task = state.tasks.get(lane);
+  if (!task) return activities.getStore()?.info.activityType ?? lane;
+  const results = task.attempt?.turns.flatMap((turn) => turn.results) ?? [];
+  const redone = results.filter((result) => result?.includes(INTERRUPTED)).length;
+  return `${lane} ${task.attempts}/${task.iteration - redone} ${nextStep(state, task)}`;
+}
+
+function followSteps() {
+  const followed = new WeakSet();
+  const { open } = Sessions.prototype;
+  Sessions.prototype.open = function (...args) {
+    const session = open.apply(this, args);
+    if (!session || followed.has(session)) return session;
+    followed.add(session);
+    const run = session.registry.run.bind(session.registry);
+    session.registry.run = (lane, isCut, work) =>
+      run(lane, isCut, (signal) => {
+        const step = steps.getStore() ?? { session: session.id, place: placeOf(session, lane), seen: [] };
+        return steps.run(step, work, signal);
+      });
+    return session;
+  };
+}
+
+const withoutIds = (text) =>
+  text
+    .replace(/\d{8}-\d{6}-[0-9a-f]{6}/g, 'ID')
+    .replace(/\b[0-9a-f]{12,}\b/g, 'SHA')
+    .trim();
+
+/** The effect's session and name, such as `T-001 1/2 tool: rename a.txt`. */
+function effect(what, session = steps.getStore()?.session) {
+  const step = steps.getStore() ?? { place: activities.getStore()?.info.activityType ?? 'worker', seen: [] };
+  const name = withoutIds(what);
+  const earlier = step.seen.filter((each) => each === name).length;
+  step.seen.push(name);
+  return { session, name: `${step.place}: ${name}${earlier > 0 ? ` #${earlier + 1}` : ''}` };
+}
+
+/**
+ * Has `fate.stopsAt(moment, effect)` asked before and after each effect, and gives the wrapper for the
+ * activities' dependencies. A session that has been stopped has no further effect: its calls hang or throw.
+ */
+function watchEffects(fate) {
+  const isStopped = (session = steps.getStore()?.session) => fate.hasStopped(session);
+  const unwind = () => {
+    throw new Error('This session waits for the kill.');
+  };
+
+  const around = (describe, perform) =>
+    async function (...args) {
+      const what = describe(...args);
+      if (!what) return isStopped() ? never() : perform(...args);
+      const it = effect(what);
+      if (fate.stopsAt('before', it)) return never();
+      const result = await perform(...args);
+      return fate.stopsAt('after', it) ? never() : result;
+    };
+
+  const aroundSync = (describe, perform) =>
+    function (...args) {
+      const what = describe(...args);
+      if (!what) return isStopped() ? unwind() : perform(...args);
+      const it = effect(what);
+      if (fate.stopsAt('before', it)) unwind();
+      perform(...args);
+      if (fate.stopsAt('after', it)) unwind();
+    };
+
+  const matters = (file) => !SCRATCH.test(path.basename(String(file)));
+  const removal = (file) => matters(file) && fs.existsSync(file) && `remove ${path.basename(String(file))}`;
+  const renaming = (from, to) => matters(from) && matters(to) && `rename ${path.basename(to)}`;
+  fs.renameSync = aroundSync(renaming, fs.renameSync);
+  fs.rmSync = aroundSync(removal, fs.rmSync);
+  fs.promises.rm = around(removal, fs.promises.rm);
+
+  const { execFile } = childProcess;
+  childProcess.execFile = (program, ...rest) => {
+    if (program !== 'git') return execFile(program, ...rest);
+    const [args, options, done] = rest;
+    const command = args.filter((arg, at) => arg !== '-c' && args[at - 1] !== '-c').join(' ');
+    const it = GIT_THAT_WRITES.test(command) && effect(`git ${command}`);
+    if (it ? fate.stopsAt('before', it) : isStopped()) return {};
+    return execFile(program, args, options, (...result) => {
+      if (!(it && fate.stopsAt('after', it))) done(...result);
+    });
+  };
+  childProcess.execFile[promisify.custom] = execFile[promisify.custom];
+
+  function watchRecord(openRecord, dir, listener) {
+    let appending = null;
+    const record = openRecord(dir, (...heard) => {
+      listener?.(...heard);
+      // The log has the events, and the files that are derived from it do not.
+      if (appending && --appending.left === 0 && fate.stopsAt('after', appending)) unwind();
+    });
+    const [update, project] = [record.update.bind(record), record.project.bind(record)];
+    record.project = () => isStopped(record.id) || project();
+    record.update = (decide) =>
+      update((state) => {
+        const events = decide(state).filter(
+          (event) => event && !record.has(event.type, event.payload.step ?? ''),
+        );
+        if (events.length === 0) return events;
+        const it = effect(`append ${events.map(({ type }) => type).join('+')}`, record.id);
+        if (fate.stopsAt('before', it)) unwind();
+        appending = { ...it, left: events.length };
+        return events;
+      });
+    fate.follow(record);
+    return record;
+  }
+
+  followSteps();
+  return (deps) => ({
+    ...deps,
+    openRecord: (dir, listener) => watchRecord(deps.openRecord, dir, listener),
+    complete: around(() => 'model call', deps.complete),
+    runCommand: around(() => 'command', deps.runCommand),
+  });
+}
+
+module.exports = { watchEffects };

@@ -1,0 +1,48 @@
+// The real worker, which SIGKILLs itself just before or just after an effect, as `mortal.json` in its home says.
+// Tests drive it through mortal.ts.
+const fs = require('node:fs');
+const path = require('node:path');
+const { shouldRun } = require('../../dist/store/record/state');
+const { runSupervised } = require('../../dist/worker/supervised');
+const { watchEffects } = require('./effects');
+
+/** How long stopped sessions wait for one that is having no effects. */
+const PATIENCE_MS = 2000;
+
+const controlFile = path.join(process.env.TILTH_HOME, 'mortal.json');
+const journalFile = path.join(process.env.TILTH_HOME, 'mortal.jsonl');
+
+const records = new Map();
+const stopped = new Set();
+let patience;
+
+const die = () => process.kill(process.pid, 'SIGKILL');
+
+function hasDiedAt(point) {
+  return fs.readFileSync(journalFile, 'utf8').includes(JSON.stringify({ point, fatal: true }).slice(0, -1));
+}
+
+/** Each point that matches is fatal once. With `shared`, the kill waits until every running session is at one. */
+function stopsAt(moment, { session, name }) {
+  if (stopped.has(session)) return true;
+  const { match, shared } = JSON.parse(fs.readFileSync(controlFile, 'utf8'));
+  const point = `${moment} ${name}`;
+  const fatal = match !== null && new RegExp(match).test(point) && !hasDiedAt(point);
+  fs.appendFileSync(journalFile, `${JSON.stringify({ point, fatal, session, pid: process.pid })}\n`);
+  patience?.refresh();
+  if (!fatal) return false;
+
+  stopped.add(session);
+  const others = [...records.values()].filter(({ id, state }) => shouldRun(state) && !stopped.has(id));
+  if (!shared || !session || others.length === 0) die();
+  patience ??= setTimeout(die, PATIENCE_MS);
+  return true;
+}
+
+runSupervised(
+  watchEffects({
+    stopsAt,
+    hasStopped: (session) => stopped.has(session),
+    follow: (record) => records.set(record.id, record),
+  }),
+);
