@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { readText } from '../../store/files';
 import { type Mount, readOnly } from './bubblewrap';
+import { ifPresent } from './present';
 import { withoutCredentials } from './tool-settings';
 
 /** git-lfs stores every file that `git status` or `diff` makes it read, and fails if it cannot. */
@@ -46,9 +47,7 @@ export function settingsCover(at: string, extra = ''): Mount[] {
 }
 
 function subfolders(dir: string): string[] {
-  if (!fs.existsSync(dir)) return [];
-  return fs
-    .readdirSync(dir, { withFileTypes: true })
+  return ifPresent(() => fs.readdirSync(dir, { withFileTypes: true }))
     .filter((entry) => entry.isDirectory())
     .map(({ name }) => path.join(dir, name));
 }

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import type { CommandSpec, Confinement } from '../shell/model';
 import { holds, type Mount, mountOver, readOnly } from './bubblewrap';
 import { gitMounts, linkedWorktrees, settingsCover } from './git-view';
+import { ifPresent } from './present';
 import { systemMounts, systemSecrets } from './system';
 import { homeSettings, SYSTEM_SETTINGS_FILES } from './tool-settings';
 import { toolchainPaths } from './toolchains';
@@ -32,7 +33,7 @@ export function layOut(spec: CommandSpec, confinement: Confinement, home: string
     const over = mountOver(mounts, file);
     if (!over || over.kind === 'empty' || file === home) continue;
     // In a writable place the folder is absent anyway, but a write to it must fail and not just seem to work.
-    if (fs.statSync(file).isDirectory()) {
+    if (others.includes(file) || fs.statSync(file).isDirectory()) {
       if (over.kind === 'read' || closed.includes(file)) mounts.push({ kind: 'empty', at: file });
     } else if (over.kind === 'read') mounts.push({ kind: 'shut', at: file });
   }
@@ -54,5 +55,5 @@ function real(file: string): string {
 }
 
 function existing(files: string[]): string[] {
-  return files.filter((file) => fs.existsSync(file)).map(real);
+  return files.flatMap((file) => ifPresent(() => [real(file)]));
 }
