@@ -1,4 +1,6 @@
+import { writeText } from '../../store/files';
 import { diffTrees } from '../../store/git/diff';
+import { masked } from '../../store/keys';
 import { stepOf } from '../../store/record/position';
 import { providerFailure } from '../model/call';
 import { MAX_OVERFLOWS } from '../model/size';
@@ -6,6 +8,7 @@ import { render } from '../prompts/render';
 import { judge } from '../review/judge';
 import { diffSummary } from '../review/parts';
 import { sentBack } from '../tools/tool';
+import { outputName } from '../workspace/commands';
 import { about, type AttemptStep, held } from './step';
 
 const FILES_IN_LEDGER = 20;
@@ -25,7 +28,11 @@ export async function review(step: AttemptStep): Promise<void> {
   const files = await diffTrees(await session.repo(), base, claim.tree);
   const verdict =
     task.ledger.find((entry) => entry.step === key)?.verdict ?? (await judge(step, claim, files));
-  if (!verdict) return;
+  if (!verdict || session.gone) return;
+
+  // In the record, so that it outlives the branch and the repo.
+  const diff = outputName(key);
+  writeText(session.paths.diff(diff), masked(JSON.stringify(files), session.record.keys));
 
   const { concern, evidence, rejection_category: category = null, next_step: nextStep } = verdict;
   const rejected = verdict.verdict === 'reject';
@@ -38,6 +45,7 @@ export async function review(step: AttemptStep): Promise<void> {
         schema_version: 1,
         ...verdict,
         diff_summary: diffSummary(files, FILES_IN_LEDGER),
+        diff,
       },
     },
     {

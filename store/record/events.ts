@@ -269,7 +269,13 @@ export const PAYLOADS = {
   case_parse_error: event({ ...ofTask, error: z.string() }),
   checks_passed: event({ ...ofIteration, checks: z.array(CheckResult) }),
   evaluator_parse_error: event({ ...ofTask, error: z.string() }),
-  evaluator_verdict: event({ ...ofIteration, ...Verdict.shape, diff_summary: z.string().default('') }),
+  evaluator_verdict: event({
+    ...ofIteration,
+    ...Verdict.shape,
+    diff_summary: z.string().default(''),
+    /** The name under `diffs/` of the whole diff that was judged. */
+    diff: z.string().optional(),
+  }),
   ledger_appended: event(ofIteration),
   /** The task's work was merged onto the session's tip, `base`. */
   task_rebased: event({ ...ofIteration, base: z.string(), tree: z.string(), conflicts: z.array(z.string()) }),

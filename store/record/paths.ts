@@ -29,6 +29,11 @@ export class SessionPaths {
     return path.join(this.outputs, `${name}.log`);
   }
 
+  /** The diff that a review judged, file by file. */
+  diff(name: string): string {
+    return this.file('diffs', `${name}.json`);
+  }
+
   worktree(name: string = WORKSPACE): string {
     return name === WORKSPACE ? this.file(WORKSPACE) : this.file('worktrees', name);
   }
