@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../store/errors';
 import { saveLaunch } from '../store/launch';
-import { changeCaps, requestSkip, requestStop } from '../store/record/controls';
+import { assertOpen, changeCaps, requestSkip, requestStop } from '../store/record/controls';
 import { isWaiting, planResume, recordResume, termsFor } from '../store/resume';
 import { loadSettings } from '../store/settings/load-settings';
 import { Caps } from '../store/settings/model';
@@ -21,6 +21,7 @@ async function resume(session: LiveSession, step: string): Promise<void> {
   const { state, record, launch, deps } = session;
   await stopSession(session, () => state.halt);
   if (!isWaiting(state) || state.stop?.reason === 'all_done') return;
+  assertOpen(state);
   const settings = loadSettings({ ...launch.env, TILTH_ENV_FILE: launch.envFile });
   const plan = planResume(state, settings.contextFiles);
   saveLaunch(deps.home, session.id, { ...launch, settings });

@@ -6,6 +6,7 @@ import { Worktree } from './git/worktree';
 import { type Env, type Home, workerLockFile } from './home';
 import { isLocked } from './lock';
 import { proofStanding, type Standing } from './proof';
+import { commandUnderWay, halfLanded } from './record/errands';
 import type { StopReason } from './record/events';
 import { overviewOf, type RunState, runStateOf } from './record/overview';
 import { type Phase, phaseOf } from './record/position';
@@ -52,6 +53,8 @@ export interface Status {
 
 function nextCommand(state: SessionState, runState: RunState, standing: Standing): string | null {
   if (state.archived) return null;
+  const begun = commandUnderWay(state) ?? (halfLanded(state) && 'accept');
+  if (begun) return `tilth ${begun} ${state.id}`;
   if (state.closing) return `tilth ${state.closing} ${state.id}`;
   if (runState === 'running') return `tilth follow ${state.id}`;
   if (runState !== 'done') return state.stop?.next ?? `tilth resume ${state.id}`;

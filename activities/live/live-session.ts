@@ -93,10 +93,10 @@ export class LiveSession {
     });
   }
 
-  /** Works for another shell than the session's own, as `done` and `accept` do, until the next resume. */
-  useLaunch(launch: Launch): Shell {
-    this.record.keys = keysOf(launch);
-    return (this.shell = { run: this.state.run, launch });
+  /** Works for another shell than the session's own, as `done` and `accept` do. */
+  async withLaunch<T>(launch: Launch, work: () => Promise<T>): Promise<T> {
+    this.useLaunch(launch);
+    return work().finally(() => (this.shell = null));
   }
 
   append(...events: MaybeEvent[]): void {
@@ -146,6 +146,11 @@ export class LiveSession {
     const launch = readLaunch(this.deps.home, this.id);
     if (!launch) throw this.missingLaunch();
     return this.useLaunch(launch);
+  }
+
+  private useLaunch(launch: Launch): Shell {
+    this.record.keys = keysOf(launch);
+    return (this.shell = { run: this.state.run, launch });
   }
 
   private missingLaunch(): TilthError {

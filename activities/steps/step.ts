@@ -29,7 +29,7 @@ export interface AttemptStep extends TaskStep {
 export type TaskWork = (step: TaskStep) => Promise<void>;
 
 /** Failing the attempt leaves the step to the next worker. */
-function refuseWhileDraining(session: LiveSession): void {
+export function refuseWhileDraining(session: LiveSession): void {
   if (session.draining.aborted) throw new Error('The worker is shutting down.');
 }
 

@@ -19,6 +19,9 @@ export function displacedRef(id: string): string {
   return `refs/tilth/displaced/${id}`;
 }
 
+/** Where `accept` keeps the Proof of each commit that it lands. */
+export const NOTES_REF = 'refs/notes/tilth';
+
 export function isOurRef(ref: string): boolean {
   return /^refs\/(tilth|heads\/session)\//.test(ref) && !ref.includes('..');
 }

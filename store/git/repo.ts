@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { TilthError } from '../errors';
 import type { Env } from '../home';
-import { readConfig, worktreeConfig } from './config';
+import { type GitConfig, readConfig, worktreeConfig } from './config';
 import { git, gitAgrees, GitError, gitRecords, isRefusal, recordText, type Place } from './run';
 import { pathsOf, readStatus } from './status';
 import { treeChanges, treeEntries } from './trees';
@@ -106,16 +106,17 @@ export class Repo {
 
   async commitTree({ tree, parents, message, sign = true }: CommitSpec): Promise<string> {
     const settings = await readConfig(this.place);
-    // `author.name`, `GIT_AUTHOR_NAME` and their like still win over these.
-    const config = [
-      `user.name=${settings.get('user.name') || FALLBACK_NAME}`,
-      `user.email=${settings.get('user.email') || this.env.EMAIL || FALLBACK_EMAIL}`,
-    ];
     // commit-tree does not read this setting by itself.
     const signed = sign && /^(true|yes|on|1)$/i.test(settings.get('commit.gpgsign') ?? '');
     const flags = [...(signed ? ['-S'] : []), ...parents.flatMap((parent) => ['-p', parent])];
     const input = `${message.replaceAll('\0', '').trimEnd()}\n`;
-    return git({ ...this.place, config }, ['commit-tree', ...flags, tree], { input });
+    return git(this.withIdentity(settings), ['commit-tree', ...flags, tree], { input });
+  }
+
+  /** Replaces any note that `commit` has under `ref`. */
+  async setNote(ref: string, commit: string, text: string): Promise<void> {
+    const args = ['notes', `--ref=${ref}`, 'add', '--force', '--file=-', commit];
+    await git(this.withIdentity(await readConfig(this.place)), args, { input: text });
   }
 
   /** `expected` is where the ref must be now; null if it must not exist. Being at `target` already is fine. */
@@ -151,5 +152,14 @@ export class Repo {
   /** Read once, since every snapshot needs it. */
   async worktreeConfig(): Promise<string[]> {
     return (this.forWorktrees ??= await worktreeConfig(this.place));
+  }
+
+  /** `author.name`, `GIT_AUTHOR_NAME` and their like still win over this. */
+  private withIdentity(settings: GitConfig): Place {
+    const config = [
+      `user.name=${settings.get('user.name') || FALLBACK_NAME}`,
+      `user.email=${settings.get('user.email') || this.env.EMAIL || FALLBACK_EMAIL}`,
+    ];
+    return { ...this.place, config };
   }
 }

@@ -3,6 +3,7 @@ import { TilthError } from '../errors';
 import { parseTaskId, sameTaskId } from '../feature/task-id';
 import { listed } from '../format';
 import type { Limits } from '../settings/model';
+import { commandUnderWay } from './errands';
 import type { Cause } from './events';
 import type { SessionRecord } from './session-record';
 import { type SessionState, shouldRun, tasksInOrder, type TaskState } from './state';
@@ -16,6 +17,12 @@ export function assertOpen(state: SessionState): void {
   if (state.closing) {
     throw new TilthError(`Session ${state.id} is half removed.`, {
       hint: `Finish that with \`tilth ${state.closing} ${state.id}\`.`,
+    });
+  }
+  const command = commandUnderWay(state);
+  if (command) {
+    throw new TilthError(`\`tilth ${command}\` has not finished with session ${state.id}.`, {
+      hint: `\`tilth ${command} ${state.id}\` sees it to its end.`,
     });
   }
 }

@@ -91,6 +91,13 @@ const Proof = z.object({
 });
 export type Proof = z.infer<typeof Proof>;
 
+const Approval = Proof.extend({ target: z.string(), target_tip: z.string() });
+export type Approval = z.infer<typeof Approval>;
+
+/** In the order that `accept` takes them. */
+export const AcceptStage = z.enum(['move', 'checkout', 'note', 'cleanse']);
+export type AcceptStage = z.infer<typeof AcceptStage>;
+
 /** All that is read from the user's checkout. */
 const Plan = z.object({
   feature: Feature,
@@ -215,6 +222,17 @@ export const PAYLOADS = {
   check_run: event({ task_id: z.string().nullable(), iter: z.number().optional(), ...CheckResult.shape }),
   baseline: event({ passed: z.boolean() }),
   proof: event(Proof.shape),
+
+  /** `terms` is for a session of Tilth 0.2, which has none. */
+  done_requested: event({ handle: z.string(), terms: RunTerms.optional() }),
+  /** The user's word that this Proof's commit may land on its target. */
+  accept_approved: event({ handle: z.string(), proof: Approval }),
+  accept_progressed: event({ stage: AcceptStage, remaining: z.array(z.string()) }),
+  /** With `trouble`, it stopped without finishing. */
+  errand_ended: event({ handle: z.string(), trouble: Cause.nullable() }),
+  /** The branch is about to move from `from` to `to`, which has the target's commits. */
+  update_prepared: event({ from: z.string(), to: z.string(), base: z.string().nullable() }),
+  update_ended: event({ moved: z.boolean() }),
 
   context_reset: event({
     ...ofTask,

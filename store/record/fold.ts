@@ -1,5 +1,6 @@
 import type { EventType, SessionEvent } from './events';
 import { attemptEffects } from './fold-attempt';
+import { landingEffects } from './fold-landing';
 import { sessionEffects } from './fold-session';
 import { tallyEffects } from './fold-tally';
 import { taskEffects } from './fold-task';
@@ -14,7 +15,7 @@ type Effect = (state: SessionState, payload: unknown, ts: string) => void;
 
 export function fold(state: SessionState, { ts, type, payload }: SessionEvent): void {
   state.lastEventAt = ts;
-  for (const effects of [sessionEffects, taskEffects, attemptEffects, tallyEffects]) {
+  for (const effects of [sessionEffects, taskEffects, attemptEffects, tallyEffects, landingEffects]) {
     (effects[type] as Effect | undefined)?.(state, payload, ts);
   }
 }

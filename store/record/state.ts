@@ -1,6 +1,7 @@
 // What the log adds up to. `fold.ts` builds it, and nothing else changes it.
 import type { Task } from '../feature/model';
 import { compareTaskIds } from '../feature/task-id';
+import type { Errand } from './errands';
 import type {
   Call,
   Case,
@@ -152,6 +153,12 @@ export interface SessionState {
   baselineSettled: boolean;
   passedChecks: Map<string, CheckResult>;
   proof: Proof | null;
+  /** Every run of `done` and `accept`, oldest first. */
+  errands: Errand[];
+  /** An `update` that has begun to change the branch and has not ended. */
+  updating: SessionEvent<'update_prepared'>['payload'] | null;
+  /** The commits that `update` has moved the branch to. */
+  updates: string[];
   /** Model calls that were sent and are not settled, by step. */
   requests: Map<string, SessionEvent<'model_request'>['payload']>;
   /** The roles whose endpoint has answered in this run. */
@@ -201,6 +208,9 @@ export function emptyState(id: string): SessionState {
     baselineSettled: false,
     passedChecks: new Map(),
     proof: null,
+    errands: [],
+    updating: null,
+    updates: [],
     requests: new Map(),
     reached: new Set(),
     usage: emptyUsage(),

@@ -1,0 +1,56 @@
+// An errand is one run of `done` or `accept`: asked for in the record, and carried out by a workflow of its own.
+import type { AcceptStage, Approval, Cause, CheckResult, Proof } from './events';
+import type { SessionState } from './state';
+
+interface Run {
+  /** Its workflow's id. */
+  handle: string;
+  ended: boolean;
+  /** Why it stopped without finishing. */
+  trouble: Cause | null;
+}
+
+export interface DoneErrand extends Run {
+  kind: 'done';
+  /** Those that have ended so far. */
+  checks: CheckResult[];
+  proof: Proof | null;
+}
+
+export interface AcceptErrand extends Run {
+  kind: 'accept';
+  approval: Approval;
+  passed: AcceptStage[];
+  /** What its stages have left for the user to do. */
+  remaining: string[];
+}
+
+export type Errand = DoneErrand | AcceptErrand;
+
+const HANDLE = /^(?<kind>done|accept)-\d+-(?<session>\d{8}-\d{6}-[0-9a-f]{6})$/;
+
+export function nextHandle({ id, errands }: SessionState, kind: Errand['kind']): string {
+  return `${kind}-${errands.length + 1}-${id}`;
+}
+
+export function parseHandle(text: string): { kind: Errand['kind']; session: string } | null {
+  return (HANDLE.exec(text)?.groups as ReturnType<typeof parseHandle> | undefined) ?? null;
+}
+
+export function openErrand({ errands }: SessionState): Errand | null {
+  const last = errands.at(-1);
+  return last && !last.ended ? last : null;
+}
+
+/** While one of these is under way, or was cut, nothing else may change the session. */
+export function commandUnderWay(state: SessionState): Errand['kind'] | 'update' | null {
+  return state.updating ? 'update' : (openErrand(state)?.kind ?? null);
+}
+
+export const hasLanded = ({ passed }: AcceptErrand): boolean => passed.includes('move');
+
+/** The last errand, if it moved the target and then stopped short. */
+export function halfLanded({ errands }: SessionState): AcceptErrand | null {
+  const last = errands.at(-1);
+  return last?.kind === 'accept' && hasLanded(last) && last.trouble ? last : null;
+}
