@@ -25,6 +25,10 @@ function cacheFiles(area: Area): string[] {
   return names.map((name) => path.join(folder(area), name));
 }
 
+export function dropCache(area: Area): void {
+  for (const file of cacheFiles(area)) fs.rmSync(file, { force: true });
+}
+
 /** False if `from` is gone. The time is kept: git distrusts entries that are as new as their index. */
 function copyIndex(from: string, to: string): boolean {
   try {

@@ -22,6 +22,12 @@ export function displacedRef(id: string): string {
 /** Where `accept` keeps the Proof of each commit that it lands. */
 export const NOTES_REF = 'refs/notes/tilth';
 
+export const RECOVERY_REFS = 'refs/tilth/recovery';
+
+export function recoveryRef(id: string): string {
+  return `${RECOVERY_REFS}/${id}`;
+}
+
 export function isOurRef(ref: string): boolean {
   return /^refs\/(tilth|heads\/session)\//.test(ref) && !ref.includes('..');
 }

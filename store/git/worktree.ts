@@ -7,7 +7,7 @@ import { advance, checkOut, originOf, restore } from './checkout';
 import { NO_LFS_DOWNLOADS } from './config';
 import { writeHead } from './head';
 import { editedSubmodules, editsSince, headOf, listFiles } from './inspect';
-import { installIndex, withIndex, type Area } from './private-index';
+import { dropCache, installIndex, withIndex, type Area } from './private-index';
 import type { Repo } from './repo';
 import { git } from './run';
 import { takeSnapshot, type Snapshot } from './snapshot';
@@ -56,6 +56,13 @@ export class Worktree {
       ? own
       : admin.registeredAdminDirs(repo.commonDir, home)[0];
     return gitDir ? new Worktree(repo, home, gitDir) : null;
+  }
+
+  /** For `work` that only reads the files of a folder whose admin dir is gone. */
+  static async withStale<T>(repo: Repo, dir: string, work: (stale: Worktree) => Promise<T>): Promise<T> {
+    const stale = new Worktree(repo, admin.canonical(dir), repo.commonDir);
+    const area = await stale.area();
+    return work(stale).finally(() => dropCache(area));
   }
 
   /** The folder and its admin dir. False if there was nothing. */
