@@ -22,7 +22,12 @@ async function resume(session: LiveSession, step: string): Promise<void> {
   await stopSession(session, () => state.halt);
   if (!isWaiting(state) || state.stop?.reason === 'all_done') return;
   assertOpen(state);
-  const settings = loadSettings({ ...launch.env, TILTH_ENV_FILE: launch.envFile });
+  // That shell may have named these from its own folder.
+  const locations = {
+    TILTH_HOME: deps.home.dir,
+    TILTH_ENV_FILE: launch.env.TILTH_ENV_FILE && launch.envFile,
+  };
+  const settings = loadSettings({ ...launch.env, ...locations });
   const plan = planResume(state, settings.contextFiles);
   saveLaunch(deps.home, session.id, { ...launch, settings });
   recordResume(record, plan, settings, termsFor(state.terms, settings.limits, {}), step);

@@ -34,7 +34,7 @@ export function printHeading(out: Terminal, state: SessionState): void {
   printCaps(out, state);
 }
 
-function taskRow({ id, title, status, phase, iteration, commit, note }: TaskStatusView): Span[] {
+export function taskRow({ id, title, status, phase, iteration, commit, note }: TaskStatusView): Span[] {
   const where = phase
     ? `${phase}, iteration ${iteration}`
     : commit
@@ -94,7 +94,8 @@ export function shellWord(text: string): string {
 
 export function printStatus(out: Terminal, status: Status, state: SessionState, more: Span[][] = []): void {
   out.say('Session ', styled('bold', status.id), ` · ${status.feature} · `, stateLabel(status));
-  if (status.state === 'crashed') out.say('  It should be running, and no worker is alive.');
+  if (status.state === 'crashed')
+    out.say(`  It should be running, and no worker is alive on ${status.machine ?? 'this machine'}.`);
   for (const line of status.stop_detail?.split('\n') ?? []) out.say(`  ${line}`);
   out.say();
   out.table(status.tasks.map(taskRow), '  ');

@@ -5,6 +5,7 @@ import { Repo } from './git/repo';
 import { Worktree } from './git/worktree';
 import { type Env, type Home, workerLockFile } from './home';
 import { isLocked } from './lock';
+import { keptMachineName } from './machine';
 import { proofStanding, type Standing } from './proof';
 import { commandUnderWay, halfLanded } from './record/errands';
 import type { StopReason } from './record/events';
@@ -13,6 +14,7 @@ import { type Phase, phaseOf } from './record/position';
 import { readRunningMs } from './record/running-time';
 import type { SessionRecord } from './record/session-record';
 import { type SessionState, tasksInOrder, type TaskStatus } from './record/state';
+import { clusterAddress } from './settings/environment';
 import type { Caps } from './settings/model';
 
 export interface TaskStatusView {
@@ -32,6 +34,8 @@ export interface Status {
   stop: StopReason | null;
   stop_detail: string | null;
   archived: boolean;
+  /** The machine whose worker it needs. */
+  machine: string | null;
   source: string;
   feature: string;
   branch: string;
@@ -81,6 +85,7 @@ export async function statusOf(record: SessionRecord, home: Home, env: Env): Pro
     stop,
     stop_detail: state.stop?.detail ?? null,
     archived: state.archived,
+    machine: keptMachineName(home),
     source: state.source,
     feature: path.basename(state.featureDir),
     branch: state.branch,
@@ -104,6 +109,7 @@ export async function statusOf(record: SessionRecord, home: Home, env: Env): Pro
     caps: { usd, minutes, iterations, evaluations },
     proof: standing.proof,
     proof_detail: standing.proof === 'current' ? null : standing.why,
-    next: nextCommand(state, runState, standing),
+    next:
+      runState === 'crashed' && clusterAddress(env) ? 'tilth worker' : nextCommand(state, runState, standing),
   };
 }

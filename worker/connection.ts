@@ -4,7 +4,7 @@ import type * as EnvConfig from '@temporalio/envconfig';
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import { messageOf, TilthError } from '../store/errors';
 import type { Env, Home } from '../store/home';
-import { withEnvFile } from '../store/settings/environment';
+import { clusterAddress, withEnvFile } from '../store/settings/environment';
 import { ensureService, readService, type ServiceOptions } from './service/control';
 
 export interface ConnectOptions {
@@ -16,9 +16,7 @@ export interface ConnectOptions {
 const CONNECT_TIMEOUT_MS = 5000;
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])(:\d+)?$/;
 
-export function clusterAddress(env: Env): string | null {
-  return withEnvFile(env).TEMPORAL_ADDRESS || null;
-}
+export { clusterAddress };
 
 /** For the local service if its address is given, and else for the cluster. */
 export function connectOptions(env: Env, localAddress?: string): ConnectOptions {

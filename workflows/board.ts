@@ -1,7 +1,7 @@
-import { setCurrentDetails, setHandler } from '@temporalio/workflow';
+import { setCurrentDetails, setHandler, upsertMemo, workflowInfo } from '@temporalio/workflow';
 import type { SessionKey, StepResult } from '../activities';
 import type { SessionFacts, TaskFacts, Totals } from '../store/record/facts';
-import { detailsOf, statusOf } from './display';
+import { detailsOf, memoOf, statusOf } from './display';
 import { statusQuery } from './messages';
 import { quickSteps } from './steps';
 
@@ -34,7 +34,7 @@ export class Board {
     if (!facts) return false;
     this.known = facts;
     this.outdated = false;
-    setCurrentDetails(detailsOf(facts));
+    this.publish();
     return true;
   }
 
@@ -48,7 +48,19 @@ export class Board {
     const at = this.tasks.findIndex(({ id }) => id === result.id);
     const task = result.task ?? (this.tasks[at] as TaskFacts);
     this.tasks[at] = task;
-    setCurrentDetails(detailsOf(this.facts));
+    this.publish();
     return task;
+  }
+
+  /** The memo is an event in the history, so it follows tasks and stops, and not each call's cost. */
+  private publish(): void {
+    setCurrentDetails(detailsOf(this.facts));
+    const now = memoOf(this.facts);
+    const was = workflowInfo().memo ?? {};
+    const isSame =
+      (was.stop ?? null) === now.stop &&
+      was.tasks_done === now.tasks_done &&
+      was.tasks_total === now.tasks_total;
+    if (!isSame) upsertMemo(now);
   }
 }

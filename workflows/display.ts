@@ -49,3 +49,9 @@ export function detailsOf(facts: SessionFacts): string {
       '(also `minutes`, `iterations`, `evaluations`). To cancel is to pause.',
   ].join('\n');
 }
+
+/** What a listing shows. The server has it even when the session's machine is away. */
+export function memoOf({ stop, tasks, spendUsd }: SessionFacts): Record<string, string | number | null> {
+  const settled = tasks.filter(({ status }) => status === 'done' || status === 'skipped');
+  return { stop, tasks_done: settled.length, tasks_total: tasks.length, spend_usd: spendUsd };
+}

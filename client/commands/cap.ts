@@ -1,6 +1,8 @@
 import { TilthError } from '../../store/errors';
 import { changeCaps } from '../../store/record/controls';
 import { type LimitFlags, parseLimitFlags } from '../../store/settings/load-settings';
+import * as remote from '../cluster/commands';
+import { RemoteSession } from '../cluster/remote-session';
 import type { Context, Result } from '../command';
 import { printCaps, report } from '../report';
 import { pickSession, type SessionInput } from '../session/pick';
@@ -13,6 +15,8 @@ export async function run(context: Context, input: SessionInput & LimitFlags): P
       hint: 'Pass --usd, --minutes, --iterations, --evaluations or --parallel.',
     });
   }
+  const elsewhere = await RemoteSession.find(context, input.id);
+  if (elsewhere) return remote.cap(context, elsewhere, caps);
   const record = await pickSession(context, input.id);
   changeCaps(record, caps);
   await tellWorkflow(context, record.id);

@@ -8,6 +8,8 @@ import { isLocked } from '../../store/lock';
 import { type Listed, listSessions } from '../../store/record/catalog';
 import { runStateOf } from '../../store/record/overview';
 import { statusOf } from '../../store/status';
+import { clusterAddress } from '../../worker/connection';
+import { listAll } from '../cluster/commands';
 import type { Context, Result } from '../command';
 import { printStatus, stateLabel } from '../report';
 import { pickSession, type SessionInput } from '../session/pick';
@@ -96,6 +98,8 @@ function list({ home, out }: Context): Result {
   };
 }
 
-export async function run(context: Context, input: SessionInput): Promise<Result> {
+export async function run(context: Context, input: SessionInput & { all?: boolean }): Promise<Result> {
+  // With the local service, this home's sessions are all there are.
+  if (input.all && clusterAddress(context.env)) return listAll(context);
   return input.id === undefined ? list(context) : dossier(context, input.id);
 }

@@ -4,6 +4,8 @@ import type { SessionRecord } from '../../store/record/session-record';
 import type { SessionState } from '../../store/record/state';
 import { describeResume, planResume } from '../../store/resume';
 import { parseLimitFlags } from '../../store/settings/load-settings';
+import * as remote from '../cluster/commands';
+import { RemoteSession } from '../cluster/remote-session';
 import type { Context, Result } from '../command';
 import { report } from '../report';
 import { pickSession, type SessionInput } from '../session/pick';
@@ -39,7 +41,9 @@ export async function run(
   context: Context,
   input: SessionInput & ResumeInput & { checkOnly?: boolean },
 ): Promise<Result> {
-  parseLimitFlags(input);
+  const limits = parseLimitFlags(input);
+  const elsewhere = await RemoteSession.find(context, input.id);
+  if (elsewhere) return remote.resume(context, elsewhere, limits, input);
   const record = await pickSession(context, input.id);
   const { state } = record;
   if (input.checkOnly) return checkOnly(context, record);

@@ -4,6 +4,8 @@ import { planEvent, rereadPlan } from '../../store/plan';
 import { assertOpen, requestSkip } from '../../store/record/controls';
 import { isSettled } from '../../store/record/state';
 import { ensureTarget, openSource } from '../../store/source';
+import * as remote from '../cluster/commands';
+import { RemoteSession } from '../cluster/remote-session';
 import type { Context, Result } from '../command';
 import { report } from '../report';
 import { pickSession, type SessionInput } from '../session/pick';
@@ -11,6 +13,8 @@ import { awaitRecord, lendShell, setGoing } from '../session/service';
 
 export async function run(context: Context, input: SessionInput & { task: string }): Promise<Result> {
   const { home, env, out } = context;
+  const elsewhere = await RemoteSession.find(context, input.id);
+  if (elsewhere) return remote.skip(context, elsewhere, input.task);
   const record = await pickSession(context, input.id);
   const { id, state } = record;
   assertOpen(state);

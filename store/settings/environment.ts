@@ -13,3 +13,8 @@ export function withEnvFile(env: Env): Env {
   );
   return { ...env, ...Object.fromEntries(added) };
 }
+
+/** Null when the local service is used. */
+export function clusterAddress(env: Env): string | null {
+  return withEnvFile(env).TEMPORAL_ADDRESS || null;
+}

@@ -107,7 +107,8 @@ export async function makeWorld({
     feature: path.join(repo, '.tilth/feat'),
     /** The session that `run`, `start` or `json` last reported. */
     id: undefined,
-    spawn: (...args) => spawnCli(args, { cwd: fs.existsSync(repo) ? repo : '/', env: world.env }),
+    spawnIn: (cwd, ...args) => spawnCli(args, { cwd, env: world.env }),
+    spawn: (...args) => world.spawnIn(fs.existsSync(repo) ? repo : '/', ...args),
     tilth: (...args) => world.spawn(...args).ended,
     /** The command's JSON, with its exit `code` and `stderr` beside it. */
     async json(...args) {

@@ -1,0 +1,113 @@
+// The commands that reach a session on another machine.
+import { TilthError } from '../../store/errors';
+import { sameTaskId } from '../../store/feature/task-id';
+import { counted, dollars, listed } from '../../store/format';
+import type { Caps, Limits } from '../../store/settings/model';
+import { clusterAddress, connect } from '../../worker/connection';
+import { pauseSignal, resumeSignal, setCapsSignal, skipSignal } from '../../workflows/messages';
+import type { Context, Result } from '../command';
+import { stateLabel, taskRow } from '../report';
+import { styled } from '../terminal';
+import { listCluster, type RemoteSession, type RemoteStatus } from './remote-session';
+
+function report({ out }: Context, status: RemoteStatus): Result {
+  const { id, machine, waiting_for, caps, spend_usd, tokens } = status;
+  out.say('Session ', styled('bold', id), ` · on ${machine} · `, stateLabel({ ...status, archived: false }));
+  if (waiting_for)
+    out.say(`  Waiting for ${waiting_for}, whose worker does not answer. Signals are kept until it does.`);
+  out.table(
+    status.tasks.map((task) => taskRow({ ...task, title: '', note: null })),
+    '  ',
+  );
+  out.say(
+    `  Spent ${dollars(spend_usd)}`,
+    caps ? ` of ${dollars(caps.usd)} · ${counted(tokens, 'token')}` : ' as of its last task',
+  );
+  const next = waiting_for
+    ? 'tilth worker'
+    : status.state === 'stopped'
+      ? `tilth resume ${id} --detach`
+      : null;
+  if (next) out.say('  Next: ', styled('cyan', next), waiting_for ? ` on ${waiting_for}` : '');
+  return { json: { ...status, next } };
+}
+
+function onlyOnItsMachine({ summary }: RemoteSession, what: string): TilthError {
+  return new TilthError(`Session ${summary.id} is on ${summary.machine}, and ${what} works only there.`, {
+    hint: 'From here, use status, pause, cap, skip or resume --detach.',
+  });
+}
+
+async function sendCaps(
+  session: RemoteSession,
+  { parallel, sandbox, ...caps }: Partial<Limits>,
+): Promise<void> {
+  if (parallel !== undefined || sandbox !== undefined)
+    throw onlyOnItsMachine(session, parallel ? '--parallel' : '--no-sandbox');
+  if (Object.keys(caps).length > 0) await session.send(setCapsSignal, caps);
+}
+
+export async function status(context: Context, session: RemoteSession): Promise<Result> {
+  return report(context, await session.status());
+}
+
+export async function pause(context: Context, session: RemoteSession): Promise<Result> {
+  if (session.summary.open) await session.send(pauseSignal);
+  return report(context, await session.statusWhen(({ state }) => state !== 'running'));
+}
+
+export async function cap(context: Context, session: RemoteSession, caps: Partial<Limits>): Promise<Result> {
+  await sendCaps(session, caps);
+  const changes = Object.entries(caps) as [keyof Caps, number][];
+  return report(
+    context,
+    await session.statusWhen((now) => changes.every(([name, value]) => now.caps?.[name] === value)),
+  );
+}
+
+export async function skip(context: Context, session: RemoteSession, task: string): Promise<Result> {
+  const standing = ({ tasks }: RemoteStatus): string | undefined =>
+    tasks.find(({ id }) => sameTaskId(id, task))?.status;
+  const before = await session.status();
+  const open = before.tasks.filter(({ status }) => status !== 'done').map(({ id }) => id);
+  if (!before.waiting_for && !open.some((id) => sameTaskId(id, task))) {
+    throw new TilthError(`Session ${before.id} has no unfinished task "${task}".`, {
+      hint: `It has ${listed(open) || 'none'}.`,
+    });
+  }
+  await session.send(skipSignal, task);
+  return report(
+    context,
+    before.waiting_for ? before : await session.statusWhen((now) => standing(now) === 'skipped'),
+  );
+}
+
+export async function resume(
+  context: Context,
+  session: RemoteSession,
+  limits: Partial<Limits>,
+  input: { detach?: boolean; checkOnly?: boolean; allowFailing?: boolean },
+): Promise<Result> {
+  if (input.checkOnly || input.allowFailing)
+    throw onlyOnItsMachine(session, input.checkOnly ? '--check-only' : '--allow-failing');
+  if (!input.detach) throw onlyOnItsMachine(session, 'watching it');
+  if (session.summary.state === 'done') return status(context, session);
+  await sendCaps(session, limits);
+  await session.send(resumeSignal);
+  return report(context, await session.statusWhen(({ state }) => state !== 'stopped'));
+}
+
+export async function listAll({ home, env, out }: Context): Promise<Result> {
+  const sessions = await listCluster(await connect(home, env));
+  if (sessions.length === 0) out.say(`The cluster at ${clusterAddress(env)} has no sessions.`);
+  out.table(
+    sessions.map((session) => [
+      session.id,
+      stateLabel({ ...session, archived: false }),
+      `${session.tasks_done}/${session.tasks_total} tasks`,
+      dollars(session.spend_usd),
+      session.machine,
+    ]),
+  );
+  return { json: { sessions } };
+}

@@ -1,0 +1,150 @@
+import { accept, bash, call, gate, reject, submit, write } from '../support/script';
+import { makeWorld } from '../support/world';
+
+const sizeOf = ({ messages }) => JSON.stringify(messages).length;
+const OVERFLOW = {
+  status: 400,
+  body: { error: { code: 'context_length_exceeded', message: 'Too many tokens.' } },
+};
+const within = (bytes, entry) => (request) => (sizeOf(request) > bytes ? OVERFLOW : entry(request));
+
+/** Compaction changes a conversation's length, so this counts its own replies. */
+function replies(count, entry) {
+  let given = 0;
+  return () => (++given < count ? entry(given) : submit());
+}
+const bulky = (number) => write(`${number}.txt`, `line ${number}\n`.repeat(400));
+
+test('a conversation is compacted before it fills the window; the task and the steering survive, and the cost counts', async () => {
+  const first = gate(replies(30, bulky));
+  const world = await makeWorld({
+    worker: first,
+    other: { text: 'MY NOTES', cost: 0.01 },
+    env: { TILTH_CONTEXT_TOKENS: '16000' },
+  });
+  await world.start();
+  await first.reached;
+  await world.json('steer', '--message', 'Keep it short.');
+  first.open();
+  const status = await world.finish();
+  const compactions = world.asked('other');
+  expect(status.state).toBe('done');
+  expect(compactions.length).toBeGreaterThan(1);
+  expect(world.events('compacted')).toHaveLength(compactions.length);
+  expect(compactions[1].prompt).toContain('MY NOTES');
+  expect(status.spend_usd).toBeCloseTo(
+    0.001 * (30 + world.asked('evaluator').length) + 0.01 * compactions.length,
+    9,
+  );
+  expect(Math.max(...world.requests.map(sizeOf))).toBeLessThan(12_000 * 3);
+  expect(world.asked('worker').at(-1).prompt).toMatch(
+    /## Your task\n\nT-001[^]*Do part 1\.[^]*MY NOTES[^]*Keep it short\./,
+  );
+});
+
+test('between compactions, each request starts with the whole of the one before', async () => {
+  const world = await makeWorld({
+    worker: [write('a', 'a'), { text: 'Hm.' }, [bash('true'), submit()], submit()],
+    evaluator: [reject(), accept()],
+  });
+  await world.run();
+  const requests = world.asked('worker');
+  expect(requests).toHaveLength(4);
+  requests.slice(1).forEach(({ messages, body }, at) => {
+    expect(messages.slice(0, requests[at].messages.length)).toEqual(requests[at].messages);
+    expect(body.tools).toEqual(requests[0].body.tools);
+  });
+});
+
+test('an overflow that the provider reports is met by compacting, and costs no iteration', async () => {
+  const world = await makeWorld({
+    worker: within(20_000, replies(12, bulky)),
+    other: within(20_000, () => ({ text: 'Notes.' })),
+  });
+  expect(await world.run()).toMatchObject({ state: 'done', tasks: [{ iteration: 12 }] });
+  expect(world.events('compacted').length).toBeGreaterThan(0);
+});
+
+test('a window too small for the task alone is named', async () => {
+  const world = await makeWorld({ worker: [OVERFLOW] });
+  expect(await world.run()).toMatchObject({
+    stop: 'provider_failure',
+    stop_detail: expect.stringContaining('too small'),
+  });
+});
+
+test('a task of 1,000 iterations finishes with a bounded history and prompt', async () => {
+  const world = await makeWorld({
+    worker: replies(1000, (number) => write('a.txt', `${number}\n`)),
+    env: { TILTH_CONTEXT_TOKENS: '16000' },
+  });
+  expect(await world.run('--iterations', '1000')).toMatchObject({
+    state: 'done',
+    tasks: [{ iteration: 1000 }],
+  });
+  expect(world.committed('a.txt')).toBe('999');
+  expect(world.asked('worker')).toHaveLength(1000);
+  expect(Math.max(...world.requests.map(sizeOf))).toBeLessThan(16_000 * 4);
+  const lengths = [];
+  for await (const run of (await world.temporal()).workflow.list({ query: `WorkflowId = '${world.id}'` }))
+    lengths.push(run.historyLength ?? 0);
+  expect(lengths.length).toBeGreaterThan(5);
+  expect(Math.max(...lengths)).toBeLessThan(1000);
+}, 600_000);
+
+describe('a diff too large for one request', () => {
+  const MAKE =
+    'for n in 1 2 3; do seq -f "file$n-%g" 2000 >$n.txt; done; head -c 5000 /dev/zero >z.bin; seq 9000 >package-lock.json';
+  const everyLine = [1, 2, 3].flatMap((file) =>
+    Array.from({ length: 2000 }, (_, line) => `+file${file}-${line + 1}`),
+  );
+  const linesIn = (requests) => requests.flatMap(({ prompt }) => prompt.match(/^\+file.*/gm) ?? []);
+
+  test('is shown whole, in parts, with only binaries and lock files by name', async () => {
+    const world = await makeWorld({ worker: [bash(MAKE), submit()], env: { TILTH_CONTEXT_TOKENS: '16000' } });
+    expect((await world.run('--evaluations', '1')).state).toBe('done');
+    const parts = world.asked('evaluator');
+    expect(parts.length).toBeGreaterThan(2);
+    expect(linesIn(parts)).toEqual(everyLine);
+    expect(parts.at(-1).prompt).toMatch(
+      /Part 1: Meets[^]*lock file of \d+ bytes[^]*binary file of 5000 bytes/,
+    );
+  });
+
+  test('is rejected if its last part is', async () => {
+    const evaluator = ({ prompt }) =>
+      prompt.includes('+file3-2000') ? reject('The end is wrong.') : accept();
+    const world = await makeWorld({
+      worker: [bash(MAKE), submit()],
+      evaluator,
+      env: { TILTH_CONTEXT_TOKENS: '16000' },
+    });
+    expect((await world.run('--evaluations', '1')).stop).toBe('evaluator_cap');
+    expect(world.events('evaluator_verdict')).toMatchObject([{ concern: 'The end is wrong.' }]);
+  });
+
+  test('is split when the provider refuses it', async () => {
+    const world = await makeWorld({
+      worker: [bash(MAKE), submit()],
+      evaluator: within(25_000, () => accept()),
+    });
+    expect((await world.run()).state).toBe('done');
+    expect(linesIn(world.asked('evaluator').filter((request) => sizeOf(request) <= 25_000))).toEqual(
+      everyLine,
+    );
+  });
+});
+
+test('an unreadable verdict is asked for once more, and then counts as a rejection', async () => {
+  const answers = [
+    { text: 'Looks good!' },
+    call('submit_verdict', { verdict: 'reject', concern: 'No category.' }),
+    call('submit_verdict', '{'),
+    accept(),
+  ];
+  const world = await makeWorld({ evaluator: () => answers.shift() });
+  await world.run();
+  expect(world.events('evaluator_verdict').map(({ verdict }) => verdict)).toEqual(['reject', 'accept']);
+  expect(world.events('evaluator_parse_error')).toHaveLength(3);
+  expect(world.asked('evaluator').map(({ turn }) => turn)).toEqual([0, 1, 0, 1]);
+});
