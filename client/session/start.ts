@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Client } from '@temporalio/client';
+import { withoutParts } from '../../store/cleanup/recovery';
 import { TilthError } from '../../store/errors';
 import { readFeature } from '../../store/feature/read-feature';
 import { isInside } from '../../store/files';
@@ -28,7 +29,7 @@ export interface StartInput extends LimitFlags {
 
 async function baseCommit(repo: Repo, from: string | undefined): Promise<string> {
   const base = await repo.resolve(from ?? 'HEAD');
-  if (base) return base;
+  if (base) return from === undefined ? base : withoutParts(repo, base);
   throw from === undefined
     ? new TilthError(`The repo at ${repo.root} has no commit to start from.`, {
         hint: 'Make one with `git commit`.',

@@ -31,13 +31,13 @@ export interface Cleanup {
   remaining: string[];
 }
 
-type Command = 'cleanse' | 'reset';
+export type Command = 'cleanse' | 'reset';
 
 const TRASH = 'trash';
 const SCRATCH = /^(tmp|copy|worktrees|trash|.+\.staged)$/;
 
 /** From here on the session never runs again. */
-function close(record: SessionRecord, command: Command): void {
+export function close(record: SessionRecord, command: Command): void {
   // On a full disk, this is the room that the rest needs.
   fs.rmSync(record.paths.file('reserve'), { force: true });
   record.update((state) => {

@@ -62,14 +62,18 @@ export async function findRepo(id: string, sources: string[], env: Env, cwd: str
   return named.find(Boolean) ?? null;
 }
 
+export function recordUnlessDamaged(paths: SessionPaths): SessionRecord | null {
+  try {
+    return new SessionRecord(paths.dir);
+  } catch (error) {
+    if (error instanceof TilthError) return null;
+    throw error;
+  }
+}
+
 export async function openSubject(home: Home, id: string, env: Env, cwd: string): Promise<Subject> {
   const paths = new SessionPaths(sessionDir(home, id));
-  let record: SessionRecord | null = null;
-  try {
-    record = new SessionRecord(paths.dir);
-  } catch (error) {
-    if (!(error instanceof TilthError)) throw error;
-  }
+  const record = recordUnlessDamaged(paths);
   const sources = record ? [record.state.source] : sourcesNamedIn(paths);
   return { id, paths, record, repo: await findRepo(id, sources, env, cwd) };
 }

@@ -1,0 +1,65 @@
+// What a clean-up will do, and what it did.
+import fs from 'node:fs';
+import type { Cleanup, Command } from '../../store/cleanup/cleanse';
+import type { Remains, Subject } from '../../store/cleanup/remains';
+import { counted, listed } from '../../store/format';
+import { sessionBranch } from '../../store/git/refs';
+import type { Repo } from '../../store/git/repo';
+import { Worktree } from '../../store/git/worktree';
+import { shouldRun } from '../../store/record/state';
+import { styled, type Terminal } from '../terminal';
+
+async function worktreeLine(repo: Repo | null, dir: string): Promise<string> {
+  // Only for show: the clean-up reads the files itself, and says what it could not.
+  const edits = (await (repo && Worktree.open(repo, dir))?.edits().catch(() => null)) ?? [];
+  const uncommitted = `, with ${counted(edits.length, 'uncommitted file')} (${listed(edits, 5)})`;
+  return `the worktree ${dir}${edits.length > 0 ? uncommitted : ''}`;
+}
+
+export async function printPlan(
+  out: Terminal,
+  command: Command,
+  subject: Subject,
+  remains: Remains,
+): Promise<void> {
+  const { id, paths, record, repo } = subject;
+  const folders = remains.worktrees.filter((dir) => fs.existsSync(dir));
+  const going = [
+    ...(await Promise.all(folders.map((dir) => worktreeLine(repo, dir)))),
+    remains.tip && !remains.checkedOutAt && `the branch ${sessionBranch(id)}`,
+    remains.refs.length > 0 && `${counted(remains.refs.length, 'ref')} under refs/tilth/`,
+    command === 'reset' && `the record ${paths.dir}${record ? '' : ', which is damaged'}`,
+  ].filter((line): line is string => !!line);
+
+  const stops = record && shouldRun(record.state) && command === 'reset' ? 'stop it, and ' : '';
+  const rest = going.length > 0 ? 'remove:' : 'find nothing left to remove.';
+  out.say('Session ', styled('bold', id), `: ${command} will ${stops}${rest}`);
+  for (const line of going) out.say(`  ${line}`);
+  if (repo && (remains.tip || folders.length > 0))
+    out.say('Its commits and uncommitted files are saved first. Files that git ignores are not.');
+  if (!repo && folders.length > 0) {
+    out.say(
+      'Its repo cannot be found, so its files are moved aside. If the repo has moved, run this from there.',
+    );
+  }
+  if (command === 'cleanse') out.say('The record stays.');
+}
+
+export function printCleanup(out: Terminal, { saved, rescued, removed, skipped, remaining }: Cleanup): void {
+  if (saved) {
+    const also = saved.parts.length > 0 ? `, with ${listed(saved.parts.map(({ name }) => name))}` : '';
+    out.say(
+      styled('green', 'Saved'),
+      ` the work as ${saved.ref}${also}. \`tilth recover\` says how to get it back.`,
+    );
+  }
+  for (const dir of rescued) out.say(styled('yellow', 'Moved'), ` files that git could not save to ${dir}`);
+  for (const what of removed) out.say(`Removed ${what}`);
+  for (const what of skipped) out.say(styled('dim', `Skipped ${what}`));
+  for (const what of remaining) out.say(styled('yellow', 'Left'), ` ${what}`);
+}
+
+/** For `--json`. */
+export function cleanupJson({ saved, ...rest }: Cleanup): object {
+  return { recovery: saved?.ref ?? null, parts: saved?.parts ?? [], ...rest };
+}

@@ -1,0 +1,47 @@
+import { cleanse } from '../../store/cleanup/cleanse';
+import { isKeptElsewhere } from '../../store/cleanup/elsewhere';
+import { findRepo, remainsOf } from '../../store/cleanup/remains';
+import { TilthError } from '../../store/errors';
+import { assertOpen } from '../../store/record/controls';
+import { type SessionState, shouldRun } from '../../store/record/state';
+import { endWorkflow, shut } from '../cleanup/shut';
+import { cleanupJson, printCleanup, printPlan } from '../cleanup/words';
+import type { Context, Result } from '../command';
+import { pickSession, type SessionInput } from '../session/pick';
+import { workerIsAlive } from '../session/service';
+
+function assertAtRest(context: Context, state: SessionState): void {
+  if (state.archived || state.closing) return;
+  assertOpen(state);
+  if (!shouldRun(state) || !workerIsAlive(context)) return;
+  throw new TilthError(`Session ${state.id} is running.`, {
+    hint: `Stop it with \`tilth pause ${state.id}\`, or throw it away with \`tilth reset ${state.id}\`.`,
+  });
+}
+
+export async function run(context: Context, input: SessionInput & { yes?: boolean }): Promise<Result> {
+  const { home, env, cwd, out } = context;
+  const record = await pickSession(context, input.id);
+  const { id, state, paths } = record;
+  assertAtRest(context, state);
+  const repo = await findRepo(id, [state.source], env, cwd);
+  const subject = { id, paths, record, repo };
+  const remains = await remainsOf(subject);
+  if (repo && remains.tip && !state.closing && !(await isKeptElsewhere(repo, state, remains.tip))) {
+    throw new TilthError(`The work of session ${id} is not in another branch or on a remote.`, {
+      hint: `Land it with \`tilth accept ${id}\` or \`tilth push ${id}\` (after a merge on the remote, \`git fetch\`), or throw it away with \`tilth reset ${id}\`.`,
+    });
+  }
+
+  await printPlan(out, 'cleanse', subject, remains);
+  const isDone = state.archived && !remains.tip && remains.worktrees.length + remains.refs.length === 0;
+  await out.confirm('Cleanse it?', input.yes || isDone);
+  record.refresh();
+  assertAtRest(context, state);
+  await shut(context, record, 'cleanse');
+  const cleanup = await cleanse(home, record, repo);
+  await endWorkflow(context, id, 'cleanse');
+  printCleanup(out, cleanup);
+  out.say(`Session ${id} is archived.`);
+  return { json: { id, archived: true, ...cleanupJson(cleanup) } };
+}

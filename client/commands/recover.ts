@@ -1,0 +1,42 @@
+import { listRecoveries, type Recovery } from '../../store/cleanup/recovery';
+import { rescuedFolders } from '../../store/cleanup/rescue';
+import { counted } from '../../store/format';
+import { Repo } from '../../store/git/repo';
+import type { Context, Result } from '../command';
+import { styled, type Terminal } from '../terminal';
+
+/** Long enough to stay unique for as long as somebody keeps the line. */
+const abbreviated = (commit: string): string => commit.slice(0, 12);
+
+function print(out: Terminal, recovery: Recovery, uncommitted: string[]): void {
+  const { ref, subject, savedAt, tip, parts } = recovery;
+  out.say(styled('bold', ref), styled('dim', `  ${new Date(savedAt).toLocaleString()}  ${subject}`));
+  const files = [counted(uncommitted.length, 'uncommitted file'), `git diff ${abbreviated(tip)} ${ref}`];
+  out.table(
+    [
+      ["the branch's tip", `git log ${abbreviated(tip)}`],
+      ...(uncommitted.length > 0 ? [files] : []),
+      ...parts.map(({ name, commit }) => [name, `git show ${abbreviated(commit)}`]),
+    ],
+    '  ',
+  );
+}
+
+export async function run({ home, env, cwd, out }: Context): Promise<Result> {
+  const repo = await Repo.open(cwd, env);
+  const recoveries = [];
+  for (const recovery of await listRecoveries(repo)) {
+    const { ref, id, commit, tip, savedAt, parts } = recovery;
+    const uncommitted = await repo.changedPaths(tip, commit);
+    print(out, recovery, uncommitted);
+    recoveries.push({ ref, session_id: id, saved_at: savedAt, commit, tip, uncommitted, parts });
+  }
+  out.say(
+    recoveries.length > 0
+      ? '\nGo on from a ref or commit with `tilth start <dir> --from <ref>`, or copy files out with `git restore --source <ref> -- <path>`.'
+      : `No clean-up has saved work in ${repo.root}.`,
+  );
+  const rescued = rescuedFolders(home);
+  for (const dir of rescued) out.say(`Files that git could not save are in ${dir}`);
+  return { json: { recoveries, rescued } };
+}

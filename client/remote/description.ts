@@ -1,0 +1,140 @@
+// A pull request's title and description, from the record.
+import path from 'node:path';
+import { counted, dollars, oneLine, shortSha } from '../../store/format';
+import { ledgerOf } from '../../store/record/ledger';
+import type { SessionRecord } from '../../store/record/session-record';
+import { type SessionState, tasksInOrder, type TaskState } from '../../store/record/state';
+import type { LedgerEntry } from '../../store/record/events';
+import type { Status } from '../../store/status';
+import { inert } from './inert';
+
+/** GitHub's limit is in characters. Counting bytes is on the safe side of however it counts them. */
+export const MOST_BYTES = 65_536;
+const [BEGIN, END] = ['<!-- tilth:begin -->', '<!-- tilth:end -->'];
+const TITLE_CHARACTERS = 200;
+
+/** How much is told: the length of a text, the items in a list, and the tasks. */
+interface Detail {
+  characters: number;
+  items: number;
+  tasks: number;
+}
+
+const DETAILS: Detail[] = [
+  { characters: 2000, items: 50, tasks: Infinity },
+  { characters: 400, items: 10, tasks: Infinity },
+  { characters: 160, items: 3, tasks: Infinity },
+  ...[Infinity, 200, 20].map((tasks) => ({ characters: 100, items: 0, tasks })),
+];
+
+function list(label: string, texts: string[], { characters, items }: Detail): string[] {
+  if (texts.length === 0) return [];
+  if (items === 0) return [`${label}: ${texts.length}`];
+  const more = texts.length > items ? [`- and ${texts.length - items} more`] : [];
+  const shown = texts.slice(0, items).map((text) => `- ${inert(text, characters)}`);
+  return [`**${label}**`, [...shown, ...more].join('\n')];
+}
+
+function outcomeOf({ status, commit, failure }: TaskState): string {
+  if (status === 'done') return commit ? shortSha(commit) : 'done';
+  if (status === 'failed') return `**failed** (${inert(failure ?? 'unknown', 40)}), not reviewed`;
+  return status === 'skipped' ? '**skipped**' : '**not finished**';
+}
+
+function taskSection(task: TaskState, ledger: LedgerEntry[], detail: Detail): string[] {
+  const heading = `${task.id}: ${inert(task.title, Math.min(detail.characters, TITLE_CHARACTERS))} · ${outcomeOf(task)}`;
+  if (detail.items === 0) return [`- ${heading}`];
+  const last = task.status === 'skipped' ? undefined : ledger.at(-1);
+  const claim = last?.case;
+  const criteria =
+    (task.given ?? task.spec)?.criteria ?? claim?.ac_coverage.map(({ criterion }) => criterion);
+  const concerns = ledger.map(({ verdict: { verdict, rejection_category, concern } }) =>
+    verdict === 'accept'
+      ? `Accepted: ${concern}`
+      : `Rejected (${rejection_category ?? 'unreadable'}): ${concern}`,
+  );
+  return [
+    `### ${heading}`,
+    inert(claim?.summary ?? '', detail.characters),
+    ...list('Criteria', criteria ?? [], detail),
+    ...list('The evaluator, latest first', concerns.reverse(), detail),
+    ...list('Work-arounds', claim?.work_arounds ?? [], detail),
+    ...list('Doubts', claim?.uncertainties ?? [], detail),
+  ];
+}
+
+function proofSection({ proof }: SessionState, status: Status, detail: Detail): string[] {
+  if (!proof) return ['None: no checks have been run on this branch as a whole.'];
+  const checks = proof.checks.map(({ name, run, passed, outcome }) => {
+    const what = name === run ? `\`${run}\`` : `${name} (\`${run}\`)`;
+    return passed ? `Passed: ${what}` : `Failed: ${what}. ${outcome}`;
+  });
+  const unreviewed = proof.unreviewed.map(({ commit, subject }) => `${shortSha(commit)} ${subject}`);
+  return [
+    status.proof === 'current'
+      ? `Current for ${shortSha(proof.commit)}, with ${counted(proof.verdicts.length, 'accepted task')}.`
+      : `**Stale** (it was for ${shortSha(proof.commit)}): ${inert(status.proof_detail ?? '', detail.characters)}`,
+    ...(checks.length > 0
+      ? list('Checks', checks, detail)
+      : ['No checks are configured, so it rests on the verdicts alone.']),
+    ...list('Commits that were not reviewed', unreviewed, detail),
+  ];
+}
+
+function costLine({ models }: SessionState, status: Status): string {
+  const { id, spend_usd, spend_estimated, unconfirmed_usd, tokens } = status;
+  const cut = unconfirmed_usd > 0 ? `, and up to ${dollars(unconfirmed_usd)} for calls that were cut` : '';
+  const cost = `${dollars(spend_usd)}${spend_estimated ? ' (estimated)' : ''}${cut}`;
+  const roles = `worker ${models.worker}, evaluator ${models.evaluator}`;
+  return `Built by Tilth in session ${id}: ${inert(`${cost}, ${counted(tokens, 'token')}; ${roles}`, 400)}.`;
+}
+
+function render({ state, paths }: SessionRecord, status: Status, detail: Detail): string {
+  const tasks = tasksInOrder(state);
+  const shown = tasks.slice(0, detail.tasks);
+  const done = tasks.filter((task) => task.status === 'done').length;
+  const unfinished =
+    status.state === 'done' ? '' : ` **The session has not finished** (${status.stop ?? status.state}).`;
+  const [intro = ''] = (state.plan?.feature.overview ?? '')
+    .replace(/^#+ .*$/gm, '')
+    .trim()
+    .split(/\n\s*\n/);
+  const blocks = [
+    BEGIN,
+    inert(intro, detail.characters),
+    `${done} of ${counted(tasks.length, 'task')} done.${unfinished}`,
+    '## Proof',
+    ...proofSection(state, status, detail),
+    '## Tasks',
+    ...shown.flatMap((task) => taskSection(task, ledgerOf(paths, task), detail)),
+    tasks.length > shown.length && `- and ${tasks.length - shown.length} more`,
+    detail !== DETAILS[0] && `This is shortened to fit. \`tilth visualize ${state.id}\` shows it all.`,
+    '---',
+    costLine(state, status),
+    END,
+  ];
+  return blocks.filter(Boolean).join('\n\n');
+}
+
+/** What people wrote around our part of `existing` stays. */
+export function describe(record: SessionRecord, status: Status, existing = ''): string {
+  const [from, to] = [existing.indexOf(BEGIN), existing.lastIndexOf(END)];
+  const [before, after] =
+    from >= 0 && to > from
+      ? [existing.slice(0, from), existing.slice(to + END.length)]
+      : [existing && `${existing}\n\n`, '\n'];
+  for (const detail of DETAILS) {
+    const text = before + render(record, status, detail) + after;
+    if (Buffer.byteLength(text) <= MOST_BYTES) return text;
+  }
+  return existing;
+}
+
+/** The overview's heading, unless it is only the word that the file is named by. */
+export function titleOf({ plan, featureDir }: SessionState): string {
+  const heading = /^\s*# +(.+)/.exec(plan?.feature.overview ?? '')?.[1]?.trim();
+  return oneLine(
+    heading && !/^overview$/i.test(heading) ? heading : path.basename(featureDir),
+    TITLE_CHARACTERS,
+  );
+}

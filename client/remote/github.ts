@@ -1,0 +1,89 @@
+// The pull request of a branch, through the user's `gh`.
+import { execFile } from 'node:child_process';
+import { z } from 'zod';
+import type { Repo } from '../../store/git/repo';
+import { addressOf } from './address';
+import type { Remote } from './remote';
+
+const PullRequest = z.object({ url: z.string(), state: z.string(), body: z.string().default('') });
+export type PullRequest = z.infer<typeof PullRequest>;
+
+export interface Site {
+  host: string;
+  /** The project's web page. */
+  url: string;
+}
+
+function output({ root, env }: Repo, program: string, args: string[], input = ''): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const child = execFile(program, args, { cwd: root, env }, (error, stdout, stderr) =>
+      error ? reject(new Error(stderr.trim() || error.message)) : resolve(stdout.trim()),
+    );
+    // The program need not read its input.
+    child.stdin?.on('error', () => {}).end(input);
+  });
+}
+
+/** An SSH remote may name an alias from the user's SSH config. `ssh -G` reads that, and connects nowhere. */
+async function webHost(repo: Repo, alias: string): Promise<string> {
+  const config = await output(repo, 'ssh', ['-G', '--', alias]).catch(() => '');
+  return (/^hostname (.+)$/m.exec(config)?.[1] ?? alias).replace(/^ssh\.(?=github\.com$)/, '');
+}
+
+/** Null for a remote that is a folder on this machine. */
+export async function siteOf(repo: Repo, remote: Remote): Promise<Site | null> {
+  const address = remote.urls.map(addressOf).find(Boolean);
+  if (!address) return null;
+  const host = address.scheme.includes('ssh') ? await webHost(repo, address.host) : address.host;
+  return { host, url: `${address.scheme === 'http' ? 'http' : 'https'}://${host}/${address.project}` };
+}
+
+export function compareUrl({ url }: Site, base: string, branch: string): string {
+  const inPath = (name: string): string => name.split('/').map(encodeURIComponent).join('/');
+  return `${url}/compare/${inPath(base)}...${inPath(branch)}?expand=1`;
+}
+
+export class GitHub {
+  private constructor(
+    private readonly repo: Repo,
+    private readonly remote: Remote,
+    private readonly site: Site | null,
+  ) {}
+
+  /** Null if `gh` is not installed, or not logged in there. */
+  static open(repo: Repo, remote: Remote, site: Site | null): Promise<GitHub | null> {
+    return output(repo, 'gh', ['auth', 'status', ...(site ? ['--hostname', site.host] : [])]).then(
+      () => new GitHub(repo, remote, site),
+      () => null,
+    );
+  }
+
+  /** `gh` fails when there is none. If it fails for another reason, so will `create`, which says why. */
+  async findOpen(branch: string): Promise<PullRequest | null> {
+    const found = await this.pr(['view', branch, '--json', 'url,state,body'])
+      .then((text) => PullRequest.parse(JSON.parse(text)))
+      .catch(() => null);
+    return found?.state === 'OPEN' ? found : null;
+  }
+
+  /** Gives its URL. */
+  async create(branch: string, base: string, title: string, body: string): Promise<string> {
+    const printed = await this.pr(
+      ['create', '--head', branch, '--base', base, '--title', title, '--body-file', '-'],
+      body,
+    );
+    return printed.split('\n').at(-1) ?? '';
+  }
+
+  async update({ url }: PullRequest, body: string, base: string | undefined): Promise<void> {
+    await this.pr(['edit', url, ...(base ? ['--base', base] : []), '--body-file', '-'], body);
+  }
+
+  private pr(args: string[], input?: string): Promise<string> {
+    const where = this.site ? ['--repo', this.site.url] : [];
+    return output(this.repo, 'gh', ['pr', ...args, ...where], input).catch((error: unknown) => {
+      const cause = `The branch is on ${this.remote.name}, but \`gh pr ${args[0]}\` failed.`;
+      throw this.remote.failure(cause, error, 'Mend what gh names above, then run this again.');
+    });
+  }
+}

@@ -1,0 +1,104 @@
+// Bringing a remote's copy of a session's branch up to date, which `push` and `pr` share.
+import { findRepo } from '../../store/cleanup/remains';
+import { TilthError } from '../../store/errors';
+import { shortSha } from '../../store/format';
+import type { Repo } from '../../store/git/repo';
+import { SessionRecord } from '../../store/record/session-record';
+import { headRef, isPlaceholder, openSource } from '../../store/source';
+import type { Context } from '../command';
+import { pickSession, type SessionInput } from '../session/pick';
+import { styled } from '../terminal';
+import { Remote } from './remote';
+
+export interface RemoteInput extends SessionInput {
+  remote?: string;
+}
+
+export interface Publication {
+  record: SessionRecord;
+  repo: Repo;
+  remote: Remote;
+  tip: string;
+}
+
+export interface Pushed {
+  id: string;
+  branch: string;
+  remote: string;
+  remote_url: string;
+  commit: string;
+  outcome: 'created' | 'updated' | 'replaced' | 'unchanged';
+}
+
+export async function openPublication(context: Context, input: RemoteInput): Promise<Publication> {
+  const { env, cwd } = context;
+  const record = await pickSession(context, input.id);
+  const { id, state } = record;
+  const repo = (await findRepo(id, [state.source], env, cwd)) ?? (await openSource(state, env));
+  const tip = await repo.resolve(headRef(state.branch));
+  if (!tip) {
+    const why = state.archived ? `Session ${id} is archived, so there` : 'There';
+    throw new TilthError(`${why} is no branch ${state.branch} in ${repo.root}.`, {
+      hint: state.archived ? '`tilth recover` lists saved work.' : `See \`tilth status ${id}\`.`,
+    });
+  }
+  return { record, repo, remote: await Remote.open(repo, input.remote), tip };
+}
+
+/** The FAILED commits that this session made. A subject proves nothing: somebody may have amended one. */
+async function placeholdersOf({ record, repo }: Publication): Promise<Set<string>> {
+  const made = new Set<string>();
+  new SessionRecord(record.paths.dir, (event) => {
+    if (event.type === 'task_failed' && event.payload.sha) made.add(event.payload.sha);
+  });
+  // Tilth 0.2 did not record them, but made them with `git commit`.
+  const reflog = await repo.git(['reflog', 'show', '--format=%H %gs', headRef(record.state.branch), '--']);
+  for (const [, commit = '', subject = ''] of reflog.matchAll(/^(\w+) commit: (.*)$/gm))
+    if (isPlaceholder(subject)) made.add(commit);
+  return made;
+}
+
+async function outcomeFor(publication: Publication, theirs: string | null): Promise<Pushed['outcome']> {
+  const { record, repo, remote, tip } = publication;
+  if (!theirs) return 'created';
+  if (theirs === tip) return 'unchanged';
+  // Of a commit that this repo lacks, nothing is known but itself.
+  const lost = (await repo.resolve(theirs)) ? await repo.git(['rev-list', `${tip}..${theirs}`]) : theirs;
+  if (!lost) return 'updated';
+  const ours = await placeholdersOf(publication);
+  if (lost.split('\n').every((commit) => ours.has(commit))) return 'replaced';
+  const { branch } = record.state;
+  throw new TilthError(
+    `${branch} on ${remote.name} has commits that the session lacks, so nothing was pushed.`,
+    {
+      kind: 'remote',
+      hint: `Take them in with \`git pull --no-rebase ${remote.name} ${branch}\` in ${record.paths.worktree()}, then run this again.`,
+    },
+  );
+}
+
+export async function publish(
+  { out }: Context,
+  publication: Publication,
+  theirs: string | null,
+): Promise<Pushed> {
+  const { record, repo, remote, tip } = publication;
+  const { id, branch } = record.state;
+  const outcome = await outcomeFor(publication, theirs);
+  if (outcome !== 'unchanged') await remote.push(branch, outcome === 'replaced' ? theirs : null);
+  // `cleanse` goes by this ref, and git keeps none in a single-branch clone.
+  const tracking = `refs/remotes/${remote.name}/${branch}`;
+  if (outcome === 'unchanged' || !(await repo.resolve(tracking))) await repo.setRef(tracking, tip);
+
+  const where = `${remote.name} (${remote.shownUrl})`;
+  const inPlace = outcome === 'replaced' ? ', in place of the FAILED commit that it had' : '';
+  out.say(
+    outcome === 'unchanged'
+      ? `${branch} is up to date on ${where}.`
+      : `Pushed ${branch} at ${shortSha(tip)} to ${where}${inPlace}.`,
+  );
+  const subject = await repo.git(['log', '-1', '--format=%s', tip]);
+  if (isPlaceholder(subject))
+    out.warn(styled('yellow', 'note: '), `Its last commit was not reviewed: ${subject}`);
+  return { id, branch, remote: remote.name, remote_url: remote.shownUrl, commit: tip, outcome };
+}
