@@ -73,8 +73,8 @@ export function createProgram(version: string, execute: Execute): Command {
     '--all',
     "list the whole cluster's sessions",
   );
-  onSession('visualize', 'open the read-only web viewer', () => import('./commands/visualize'))
-    .option('--port <port>', 'the loopback port to serve on (default: 8765)')
+  onSession('visualize', 'serve the read-only web viewer', () => import('./commands/visualize'))
+    .option('--port <port>', 'the loopback port to serve on (default: 8765, or the next free one)')
     .option('--export <file>', 'write one self-contained HTML file instead');
 
   program.commandsGroup('Steer:');

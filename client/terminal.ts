@@ -23,7 +23,7 @@ export class Terminal {
   private footer = '';
 
   /** With `--json`, stdout is kept for the one JSON value. */
-  constructor(json: boolean) {
+  constructor(private readonly json: boolean) {
     this.stream = json ? process.stderr : process.stdout;
     this.interactive = Boolean(this.stream.isTTY) && process.env.TERM !== 'dumb';
   }
@@ -38,6 +38,11 @@ export class Terminal {
 
   warn(...spans: Span[]): void {
     this.write(process.stderr, spans);
+  }
+
+  /** With `--json`, prints the one value ahead of the command's end, for a command that then runs on. */
+  jsonNow(value: unknown): void {
+    if (this.json) process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
   }
 
   /** Rows with their columns lined up. */

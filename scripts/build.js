@@ -1,8 +1,9 @@
-// Builds dist/: the source as CommonJS, and the workflow bundle that the worker loads ready-made.
+// Builds dist/: the source as CommonJS, the viewer's page, and the workflow bundle that the worker loads ready-made.
 const { createHash } = require('node:crypto');
 const fs = require('node:fs');
 const path = require('node:path');
 const esbuild = require('esbuild');
+const { buildPage } = require('./build-page');
 
 const root = path.join(__dirname, '..');
 const dist = path.join(root, 'dist');
@@ -44,7 +45,7 @@ async function build() {
     supported: { 'dynamic-import': false },
   });
   fs.chmodSync(path.join(dist, 'client/main.js'), 0o755);
-  await bundleWorkflows();
+  await Promise.all([buildPage(root), bundleWorkflows()]);
   const stamp = {
     version: require('../package.json').version,
     builtAt: Date.now(),

@@ -28,6 +28,7 @@ export interface ScriptedRequest {
 
 interface ModelReply {
   text?: string;
+  reasoning?: string;
   /** `args` given as a string are sent as they are. */
   calls?: { name: string; args: unknown }[];
   cost?: number;
@@ -101,7 +102,8 @@ function completion(reply: ModelReply, request: RequestBody, requestBytes: numbe
     type: 'function',
     function: { name, arguments: asText(args) },
   }));
-  const message = { role: 'assistant', content: reply.text ?? null, tool_calls: calls[0] && calls };
+  const { text = null, reasoning } = reply;
+  const message = { role: 'assistant', content: text, reasoning, tool_calls: calls[0] && calls };
   const counts = reply.usage ?? tokenCounts(requestBytes, JSON.stringify(message).length);
   const usage = reply.usage === null ? undefined : { cost: reply.cost, ...counts };
   const choice = { index: 0, finish_reason: calls.length > 0 ? 'tool_calls' : 'stop' };

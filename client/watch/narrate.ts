@@ -26,7 +26,7 @@ const aside = (task: string | null, colour: 'dim' | 'yellow', text: string): Lin
   of(task, styled(colour, `     ${text}`)),
 ];
 
-function subjectOf(args: unknown): string {
+export function subjectOf(args: unknown): string {
   const { command, path, pattern, summary, reason } = (args ?? {}) as Record<string, unknown>;
   return [command, path, pattern, summary, reason].find((value) => typeof value === 'string') ?? '';
 }

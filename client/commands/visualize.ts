@@ -1,0 +1,63 @@
+import { once } from 'node:events';
+import fs from 'node:fs';
+import path from 'node:path';
+import { messageOf, TilthError } from '../../store/errors';
+import { sessionIds } from '../../store/record/catalog';
+import type { Context, Result } from '../command';
+import { pickSessionId, type SessionInput } from '../session/pick';
+import { styled } from '../terminal';
+import { pageDocument } from '../viewer/document';
+import { Resources } from '../viewer/resources';
+import { serve } from '../viewer/server';
+import { snapshotOf } from '../viewer/snapshot';
+
+interface Input extends SessionInput {
+  port?: string;
+  export?: string;
+}
+
+const DEFAULT_PORT = 8765;
+const HIGHEST_PORT = 65_535;
+
+function parsePort(typed: string): number {
+  if (/^\d+$/.test(typed) && Number(typed) <= HIGHEST_PORT) return Number(typed);
+  throw new TilthError(`--port is "${typed}", but must be a whole number up to ${HIGHEST_PORT}.`, {
+    hint: 'Leave the flag out to take a free port.',
+  });
+}
+
+async function exportPage(context: Context, given: string | undefined, name: string): Promise<Result> {
+  const id = await pickSessionId(context, given);
+  const file = path.resolve(context.cwd, name);
+  const { html } = pageDocument(await snapshotOf(new Resources(context.home, context.env), id));
+  try {
+    fs.writeFileSync(file, html);
+  } catch (error) {
+    throw new TilthError(`${file} cannot be written: ${messageOf(error)}`, {
+      hint: 'Give --export a file name in a folder that exists.',
+    });
+  }
+  context.out.say('Wrote session ', styled('bold', id), ` to ${file}`);
+  context.out.say(styled('dim', "It holds the session's prompts, code and command output."));
+  return { json: { id, file } };
+}
+
+export async function run(context: Context, input: Input): Promise<Result> {
+  if (input.export !== undefined) return exportPage(context, input.id, input.export);
+  const { home, env, out } = context;
+  const port = input.port === undefined ? DEFAULT_PORT : parsePort(input.port);
+  const isEmpty = input.id === undefined && sessionIds(home).length === 0;
+  const id = isEmpty ? null : await pickSessionId(context, input.id);
+
+  const origin = await serve(new Resources(home, env), port, input.port === undefined);
+  const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+  const url = `${origin}/#/${id ?? ''}`;
+  out.table([
+    ...(id ? [['Session', styled('cyan', url)]] : []),
+    ['All sessions', styled('cyan', `${origin}/`)],
+  ]);
+  out.say(styled('dim', 'Press Ctrl-C to stop the viewer.'));
+  out.jsonNow({ id, url, list_url: `${origin}/` });
+  await stopped;
+  return { json: undefined };
+}

@@ -1,0 +1,68 @@
+// A task's events as the steps of a conversation, in pages, so that a live page fetches only what has changed.
+import { counted, dollars, oneLine } from '../../store/format';
+import { addResult, callStep } from './call-step';
+import type { Step } from './model';
+import { noteOf } from './notes';
+import type { Logged, SessionLog } from './session-log';
+
+const PAGE_STEPS = 250;
+const GIST_CHARACTERS = 300;
+const INTERRUPTIONS = new Set(['stop', 'session_resume', 'recovered']);
+
+type ModelCall = Extract<Logged, { type: 'model_call' }>;
+
+function reasoningOf({ id, ts, payload: { reply, reasoning } }: ModelCall): Step | null {
+  // Tilth 0.2 kept no reply, but did keep its reasoning.
+  const text = reply?.reasoning ?? reasoning;
+  if (typeof text !== 'string' || !text.trim()) return null;
+  const gist = { label: 'Reasoning', text: oneLine(text, GIST_CHARACTERS), aside: '' };
+  return { id: `${id}r`, ts, kind: 'reasoning', tone: 'plain', ...gist, blocks: [{ title: '', text }] };
+}
+
+function replyOf(event: ModelCall): Step | null {
+  const { id, ts, payload } = event;
+  const { phase, reply, request, iter, prompt_tokens, cost } = payload;
+  if (phase !== 'worker' || (request && !reply)) return noteOf(event);
+  const aside = `${counted(prompt_tokens, 'token')} · ${dollars(cost)}`;
+  return {
+    id,
+    ts,
+    kind: 'reply',
+    label: String(iter),
+    text: reply?.text.trim() ?? '',
+    tone: 'plain',
+    aside,
+    blocks: [],
+  };
+}
+
+/** The task's own events, and the stops and crashes that came while it was under way. */
+function eventsAround(log: SessionLog, task: string): Logged[] {
+  const own = log.eventsOf(task);
+  const hasEnded = ['done', 'failed', 'skipped'].includes(log.record.state.tasks.get(task)?.status ?? '');
+  const [first, last] = [own[0], own.at(-1)].map((event) => Number(event?.id ?? Infinity));
+  const during = log.events
+    .slice(first, hasEnded ? last : undefined)
+    .filter(({ type }) => INTERRUPTIONS.has(type));
+  return [...own, ...during].sort((a, b) => Number(a.id) - Number(b.id));
+}
+
+export function conversationOf(log: SessionLog, task: string): Step[][] {
+  const steps: (Step | null)[] = [];
+  let call: Step | null = null;
+  for (const event of eventsAround(log, task)) {
+    if (event.type === 'model_call') steps.push(replyOf(event), reasoningOf(event));
+    else if (event.type === 'tool_call') steps.push((call = callStep(event)));
+    else if (event.type === 'tool_result' && call) addResult(call, event);
+    else steps.push(noteOf(event));
+  }
+  const shown = steps.filter((step) => step !== null);
+  return Array.from({ length: Math.ceil(shown.length / PAGE_STEPS) }, (_, page) =>
+    shown.slice(page * PAGE_STEPS, (page + 1) * PAGE_STEPS),
+  );
+}
+
+/** Steps and their blocks are only ever added, so counting them tells one state of a page from another. */
+export function versionOf(page: Step[]): number {
+  return page.reduce((count, { blocks }) => count + 1 + blocks.length, 0);
+}

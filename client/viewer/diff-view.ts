@@ -1,0 +1,96 @@
+// A task's changes: from the record where a review kept them, and else from git.
+import { z } from 'zod';
+import { readJson } from '../../store/files';
+import { shortSha } from '../../store/format';
+import { diffTrees } from '../../store/git/diff';
+import { Repo } from '../../store/git/repo';
+import type { Env } from '../../store/home';
+import { masked } from '../../store/keys';
+import type { TaskState } from '../../store/record/state';
+import { resolveSettings } from '../../store/settings/resolve-settings';
+import { headRef } from '../../store/source';
+import { LATEST } from './addresses';
+import type { DiffView, FileDiff, Submission } from './model';
+import type { SessionLog } from './session-log';
+import { submissionsOf } from './submissions';
+
+const KeptDiff: z.ZodType<FileDiff[]> = z.array(
+  z.object({
+    path: z.string(),
+    added: z.number(),
+    removed: z.number(),
+    bytes: z.number(),
+    omitted: z.enum(['binary', 'lock file']).nullable(),
+    patch: z.string(),
+  }),
+);
+
+function readKept(file: string): FileDiff[] | null {
+  try {
+    return readJson(file, KeptDiff);
+  } catch {
+    return null;
+  }
+}
+
+function fromRecord(log: SessionLog, submission: Submission | undefined): DiffView | null {
+  const file = submission?.diff && log.keptFile('diffs', log.record.paths.diff(submission.diff));
+  const files = file && readKept(file);
+  if (!files) return null;
+  const verdict = submission.verdict?.verdict === 'accept' ? 'accepted' : 'rejected';
+  return { caption: `As reviewed and ${verdict} at iteration ${submission.iteration}.`, files };
+}
+
+/** The commit that holds the work of a task that has ended. */
+async function commitOf(log: SessionLog, task: TaskState, repo: Repo): Promise<string | null> {
+  const failure = log.eventsOf(task.id).findLast((event) => event.type === 'task_failed');
+  const known = {
+    done: task.commit,
+    skipped: task.ref,
+    failed: failure?.payload.sha,
+    pending: null,
+    running: null,
+  };
+  const name = known[task.status];
+  if (name || task.status !== 'failed') return name ? repo.resolve(name) : null;
+  // Tilth 0.2 did not log its placeholder, but left it at the branch's tip.
+  const tip = await repo.resolve(headRef(log.record.state.branch));
+  const subject = tip && (await repo.git(['rev-list', '-1', '--no-commit-header', '--format=%s', tip]));
+  return subject?.includes(task.id) && subject.includes('FAILED') ? tip : null;
+}
+
+async function fromGit(log: SessionLog, task: TaskState, env: Env): Promise<DiffView | null> {
+  const repo = await Repo.find(log.record.state.source, env);
+  const commit = repo && (await commitOf(log, task, repo));
+  const parent = commit && (await repo.resolve(`${commit}^`));
+  if (!parent) return null;
+  const { apiKey = '', evaluatorApiKey = '' } = resolveSettings(env).values;
+  const files = (await diffTrees(repo, parent, commit)).map((file) => ({
+    ...file,
+    patch: masked(file.patch, [apiKey, evaluatorApiKey]),
+  }));
+  const what = task.status === 'done' ? 'Commit' : 'Unfinished work, never accepted. Commit';
+  return { caption: `${what} ${shortSha(commit)}, read from the repo.`, files };
+}
+
+/** `review` is a submission's step, or `LATEST` for the task's work as it last stood. */
+export async function diffView(
+  log: SessionLog,
+  task: TaskState,
+  review: string,
+  env: Env,
+): Promise<DiffView> {
+  const reviewed = submissionsOf(log.eventsOf(task.id)).filter(({ verdict }) => verdict);
+  const kept = fromRecord(
+    log,
+    reviewed.findLast(({ step }) => review === LATEST || step === review),
+  );
+  if (review !== LATEST)
+    return kept ?? { caption: 'The record does not hold the diff of this review.', files: [] };
+  const found = task.status === 'done' && kept ? kept : ((await fromGit(log, task, env)) ?? kept);
+  const leftWork = task.status === 'done' || task.status === 'failed' || task.ref !== null;
+  const why = leftWork
+    ? 'The record holds no diff of this task, and its commit is no longer in the repo.'
+    : 'Nothing of this task has been reviewed.';
+  return found ?? { caption: why, files: [] };
+}

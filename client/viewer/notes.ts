@@ -1,0 +1,102 @@
+// Each event that is neither a reply nor a tool call, in words.
+import { counted, dollars, duration, listed, shortSha } from '../../store/format';
+import type { EventType, SessionEvent } from '../../store/record/events';
+import type { Block, Step, Tone } from './model';
+import type { Logged } from './session-log';
+
+type Note = Pick<Step, 'label'> & Partial<Pick<Step, 'kind' | 'text' | 'tone' | 'aside' | 'blocks'>>;
+type Notes = { [T in EventType]?: (payload: SessionEvent<T>['payload']) => Note };
+
+const blocks = (texts: Record<string, string | null | undefined>): Block[] =>
+  Object.entries(texts).flatMap(([title, text]) => (text ? [{ title, text }] : []));
+const toneOf = (passed: boolean): Tone => (passed ? 'good' : 'bad');
+const warning = (label: string, text: string): Note => ({ label, text, tone: 'warn' });
+
+const NOTES: Notes = {
+  session_start: ({ base }) => ({ label: 'Started', text: base ? `from ${shortSha(base)}` : '' }),
+  session_resume: ({ retried }) => ({
+    label: 'Resumed',
+    text: retried.length > 0 ? `trying ${listed(retried)} again` : '',
+  }),
+  recovered: () => warning('Recovered', 'A new worker went on from the record.'),
+  stop: ({ reason, detail }) =>
+    reason === 'all_done'
+      ? { label: 'Finished', tone: 'good' }
+      : warning('Stopped', detail ? `${reason}: ${detail}` : reason),
+  caps_changed: ({ usd, minutes, iterations, evaluations, parallel }) => ({
+    label: 'Caps changed',
+    text: Object.entries({ usd, minutes, iterations, evaluations, parallel })
+      .flatMap(([cap, value]) => (value === undefined ? [] : `${cap} ${value}`))
+      .join(', '),
+  }),
+  steer: ({ message }) => ({ label: 'Your message', text: message }),
+  task_added: ({ task }) => ({ label: 'Task added', text: `${task.id}: ${task.title}` }),
+  notice: ({ text }) => warning('Note', text),
+  proof: ({ commit }) => ({ label: 'Proof', text: `for ${shortSha(commit)}` }),
+  archived: () => ({ label: 'Archived' }),
+  setup_finished: ({ command, passed }) => ({ label: 'Setup', text: command, tone: toneOf(passed) }),
+
+  context_reset: ({ begun }) => ({
+    kind: 'attempt',
+    label: begun && begun.attempt > 1 ? `Attempt ${begun.attempt}` : 'Fresh conversation',
+  }),
+  prompt_assembled: ({ role, system, content }) => ({
+    label: `Prompt to the ${role}`,
+    aside: counted(content.length, 'character'),
+    blocks: blocks({ System: system, Prompt: content }),
+  }),
+  model_call: ({ phase, cost, prompt_tokens }) => ({
+    label:
+      phase === 'worker'
+        ? 'Billed, with no reply'
+        : `Call to the ${phase === 'evaluator' ? phase : 'compactor'}`,
+    aside: `${counted(prompt_tokens, 'token')} · ${dollars(cost)}`,
+  }),
+  model_fault: ({ message, retry_at }) => ({ ...warning('Provider', message), aside: retry_at && 'retried' }),
+  nudge: ({ content }) => ({
+    ...warning('Nudged', 'The reply called no tool.'),
+    blocks: blocks({ Told: content }),
+  }),
+  steer_delivered: ({ count, content }) => ({
+    label: 'Steered',
+    text: `Given ${counted(count, 'message')} of yours.`,
+    blocks: blocks({ Told: content }),
+  }),
+  compacted: ({ dropped_turns, content }) => ({
+    label: 'Compacted',
+    text: `${counted(dropped_turns, 'turn')} became notes.`,
+    blocks: blocks({ Notes: content }),
+  }),
+  pre_tool_block: ({ reason }) => warning('Refused', reason),
+  sandbox_denial: ({ denials }) => warning('Sandbox', denials.join('\n')),
+  case_parse_error: ({ error }) => warning('Unreadable case', error),
+  evaluator_parse_error: ({ error }) => warning('Unreadable verdict', error),
+  check_run: ({ name, passed, reused, outcome, duration_ms }) => ({
+    label: passed ? 'Check passed' : 'Check failed',
+    text: passed ? name : `${name}: ${outcome}`,
+    tone: toneOf(passed),
+    aside: reused ? 'unchanged' : duration(duration_ms),
+  }),
+  evaluator_verdict: ({ verdict, rejection_category, concern, evidence, next_step }) => ({
+    label: verdict === 'accept' ? 'Accepted' : 'Rejected',
+    text: concern,
+    tone: toneOf(verdict === 'accept'),
+    aside: rejection_category ?? '',
+    blocks: blocks({ Evidence: evidence.join('\n'), 'Next step': next_step }),
+  }),
+  task_rebased: ({ base, conflicts }) =>
+    conflicts.length > 0
+      ? warning('Conflict', listed(conflicts))
+      : { label: 'Merged', text: `onto ${shortSha(base)}` },
+  commit: ({ sha }) => ({ label: 'Committed', text: shortSha(sha ?? ''), tone: 'good' }),
+  task_failed: ({ reason }) => ({ label: 'Failed', text: reason, tone: 'bad' }),
+  task_held: ({ reason, detail }) => warning('Waiting', detail ?? reason),
+  task_skipped: ({ ref }) => ({ label: 'Skipped', text: ref ? `Its work is under ${ref}.` : '' }),
+};
+
+export function noteOf({ id, ts, type, payload }: Logged): Step | null {
+  const note = (NOTES[type] as ((payload: unknown) => Note) | undefined)?.(payload);
+  if (!note) return null;
+  const { kind = 'note', label, text = '', tone = 'plain', aside = '', blocks = [] } = note;
+  return { id, ts, kind, label, text, tone, aside, blocks };
+}

@@ -1,0 +1,85 @@
+import type { JSX } from 'preact';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { address } from '../../addresses';
+import type { Step } from '../../model';
+import { load, type Loaded, useLoaded } from '../data';
+import { Problem } from '../frame';
+import { Filter } from '../parts';
+import { link, useReveal } from '../route';
+import { StepRow } from './step-row';
+import type { TabProps } from './task-page';
+
+const NEAR_END_PX = 80;
+
+/** Every page of the conversation. One is fetched again only when its version has changed. */
+function useSteps({ session, task, view }: TabProps): Loaded<Step[]> {
+  const kept = useRef<{ version: number; steps: Step[] }[]>([]).current;
+  return useLoaded(`steps ${view.pages.join()}`, async () => {
+    for (const [page, version] of view.pages.entries()) {
+      if (kept[page]?.version === version) continue;
+      const { value: steps, ...failure } = await load<Step[]>(address.steps(session.id, task.id, page));
+      if (!steps) return failure;
+      kept[page] = { version, steps };
+    }
+    return { value: kept.flatMap(({ steps }) => steps) };
+  });
+}
+
+/** A reader who has scrolled to the end stays there as steps arrive. */
+function useTail(steps: Step[] | undefined): void {
+  const page = document.documentElement;
+  const wasAtEnd = scrollY > 0 && scrollY + innerHeight >= page.scrollHeight - NEAR_END_PX;
+  useLayoutEffect(() => {
+    if (wasAtEnd) scrollTo(0, page.scrollHeight);
+  }, [steps]);
+}
+
+const mentions = ({ label, text, blocks }: Step, words: string): boolean =>
+  [label, text, ...blocks.map((block) => block.text)].some((each) => each.toLowerCase().includes(words));
+
+export function Conversation(props: TabProps): JSX.Element {
+  const { session, task, step } = props;
+  const { value: steps, error } = useSteps(props);
+  const [filter, setFilter] = useState('');
+  const [unfolded, setUnfolded] = useState(false);
+  // A link may name an event that has no step of its own. The step before it stands for it.
+  const linked =
+    steps?.find(({ id }) => id === step) ?? steps?.findLast(({ id }) => Number(id) <= Number(step));
+  useReveal(linked?.id, !!steps);
+  useTail(steps);
+
+  const rows = useMemo(
+    () =>
+      steps
+        ?.filter((each) => !filter || mentions(each, filter))
+        .map((each) => (
+          <StepRow
+            key={each.id}
+            step={each}
+            href={link(session.id, task.id, 'conversation', each.id)}
+            isLinked={each === linked}
+            open={unfolded}
+          />
+        )),
+    [steps, filter, unfolded, linked],
+  );
+  return (
+    <>
+      <div class="toolbar">
+        <Filter label="Filter steps" onChange={setFilter} />
+        <button data-key="e" onClick={() => setUnfolded(!unfolded)}>
+          {unfolded ? 'Fold all' : 'Unfold all'}
+        </button>
+      </div>
+      {error && <Problem error={error} />}
+      {rows && (
+        <section class="card conversation">
+          {rows}
+          {rows.length === 0 && (
+            <p class="empty">{filter ? 'No step fits the filter.' : 'This task has not begun.'}</p>
+          )}
+        </section>
+      )}
+    </>
+  );
+}

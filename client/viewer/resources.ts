@@ -1,0 +1,70 @@
+// Answers each of `addresses.ts` from a home's records.
+import fs from 'node:fs';
+import { type Env, type Home, workerLockFile } from '../../store/home';
+import { isLocked } from '../../store/lock';
+import { isSessionId, listSessions, sessionDir } from '../../store/record/catalog';
+import { runStateOf } from '../../store/record/overview';
+import { readService } from '../../worker/service/control';
+import { address } from './addresses';
+import { conversationOf } from './conversation';
+import { diffView } from './diff-view';
+import type { SessionList } from './model';
+import { outputNames, outputView } from './output-view';
+import { SessionLog } from './session-log';
+import { sessionView } from './session-view';
+import { taskView } from './task-view';
+
+const LOGS_KEPT = 4;
+
+export class Resources {
+  /** The least recently used first. */
+  private readonly logs = new Map<string, SessionLog>();
+
+  constructor(
+    private readonly home: Home,
+    private readonly env: Env,
+  ) {}
+
+  /** Undefined if there is no such thing. Throws if its record is damaged. */
+  async get(path: string): Promise<unknown> {
+    if (path === address.sessions) return this.list();
+    const [, id = '', , name = '', , which = ''] = path.split('/');
+    if (!isSessionId(id) || !fs.existsSync(sessionDir(this.home, id))) return undefined;
+    const log = this.log(id);
+    if (path === address.session(id)) {
+      const temporalUi = readService(this.home)?.ui_url ?? null;
+      return sessionView(log, { workerAlive: this.workerAlive, temporalUi });
+    }
+    if (path === address.output(id, name))
+      return outputNames(log).has(name) ? outputView(log, name) : undefined;
+
+    const task = log.record.state.tasks.get(name);
+    if (!task) return undefined;
+    if (path === address.task(id, name)) return taskView(log, task);
+    if (path === address.steps(id, name, which)) return conversationOf(log, name)[Number(which)];
+    return path === address.diff(id, name, which) ? diffView(log, task, which, this.env) : undefined;
+  }
+
+  get workerAlive(): boolean {
+    return isLocked(workerLockFile(this.home));
+  }
+
+  /** Read up to date. One that fails to read is forgotten, so that it is read afresh once mended. */
+  log(id: string): SessionLog {
+    const kept = this.logs.get(id);
+    this.logs.delete(id);
+    kept?.record.refresh();
+    const log = kept ?? new SessionLog(sessionDir(this.home, id));
+    this.logs.set(id, log);
+    for (const old of [...this.logs.keys()].slice(0, -LOGS_KEPT)) this.logs.delete(old);
+    return log;
+  }
+
+  private list(): SessionList {
+    const { workerAlive } = this;
+    const sessions = listSessions(this.home).map((session) =>
+      'damaged' in session ? session : { ...session, state: runStateOf(session.stop, workerAlive) },
+    );
+    return { home: this.home.sessionsDir, sessions };
+  }
+}

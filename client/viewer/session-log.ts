@@ -1,0 +1,45 @@
+// A session's record with its events kept at hand. It is only ever read.
+import fs from 'node:fs';
+import path from 'node:path';
+import type { SessionEvent } from '../../store/record/events';
+import { SessionRecord } from '../../store/record/session-record';
+
+/** The log only grows, so an event's position names it for good, and links are made of it. */
+export type Logged = SessionEvent & { id: string };
+
+export class SessionLog {
+  readonly record: SessionRecord;
+  readonly events: Logged[] = [];
+  private readonly byTask = new Map<string, Logged[]>();
+
+  constructor(dir: string) {
+    this.record = new SessionRecord(dir, (event) => this.add(event));
+  }
+
+  eventsOf(task: string): Logged[] {
+    return this.byTask.get(task) ?? [];
+  }
+
+  /** `file`, if it is a plain file right inside the record's `folder`. No name or link leads anywhere else. */
+  keptFile(folder: 'diffs' | 'outputs', file: string): string | null {
+    if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) return null;
+    const real = fs.realpathSync(file);
+    return path.dirname(real) === path.join(fs.realpathSync(this.record.paths.dir), folder) ? real : null;
+  }
+
+  private add(event: SessionEvent): void {
+    const logged = { ...event, id: String(this.events.length + 1) };
+    this.events.push(logged);
+    const task = taskOf(event);
+    if (task === null) return;
+    const own = this.eventsOf(task);
+    own.push(logged);
+    this.byTask.set(task, own);
+  }
+}
+
+/** A task's own worktree is named after it, so its setup is the task's too. */
+export function taskOf({ payload: { task_id, worktree } }: SessionEvent): string | null {
+  if (typeof task_id === 'string') return task_id;
+  return typeof worktree === 'string' && /^T-\d+$/.test(worktree) ? worktree : null;
+}

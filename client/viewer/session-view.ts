@@ -1,0 +1,93 @@
+// A session at a glance.
+import { directWaits } from '../../store/feature/task-graph';
+import { overviewOf, runStateOf } from '../../store/record/overview';
+import { phaseOf } from '../../store/record/position';
+import { readRunningMs } from '../../store/record/running-time';
+import { type SessionState, tasksInOrder, totalOf } from '../../store/record/state';
+import type { SessionView, TaskRow, Timeline } from './model';
+import { noteOf } from './notes';
+import { type SessionLog, taskOf } from './session-log';
+import { flagsOf, submissionsOf } from './submissions';
+import { timelineOf } from './timeline';
+
+/** What only the machine can say. */
+export interface Surroundings {
+  workerAlive: boolean;
+  temporalUi: string | null;
+}
+
+const MINUTE_MS = 60_000;
+
+function taskRows(state: SessionState): TaskRow[] {
+  const tasks = tasksInOrder(state);
+  const waits = directWaits(tasks.map(({ id, spec }) => ({ id, dependsOn: spec?.dependsOn ?? null })));
+  return tasks.map((task) => ({
+    id: task.id,
+    title: task.title,
+    status: task.status,
+    phase: phaseOf(state, task),
+    note: task.failure ?? task.held?.reason ?? (task.retry && 'retrying'),
+    after: waits.get(task.id) ?? [],
+    iterations: task.tally.iterations,
+    usd: totalOf(task.tally.usage).cost,
+    commit: task.commit,
+  }));
+}
+
+/** The reviews of the task's latest attempt, which is what the cap counts. */
+function reviewsOf(log: SessionLog, task: string): number {
+  const events = log.eventsOf(task);
+  const attempt = events.slice(events.findLastIndex(({ type }) => type === 'context_reset') + 1);
+  return attempt.filter(({ type }) => type === 'evaluator_verdict').length;
+}
+
+function metersOf(log: SessionLog, timeline: Timeline): SessionView['meters'] {
+  const { state } = log.record;
+  const { usd, minutes, iterations, evaluations } = state.terms.limits;
+  const tasks = tasksInOrder(state);
+  // Tilth 0.2 kept no clock.
+  const sinceResume = timeline.length - (timeline.marks.at(-1)?.at ?? 0);
+  return {
+    usd: { used: totalOf(state.usage).cost, cap: usd },
+    ms: { used: readRunningMs(log.record) || sinceResume, cap: minutes * MINUTE_MS },
+    iterations: { used: Math.max(0, ...tasks.map((task) => task.iteration)), cap: iterations },
+    evaluations: { used: Math.max(0, ...tasks.map(({ id }) => reviewsOf(log, id))), cap: evaluations },
+  };
+}
+
+export function sessionView(log: SessionLog, { workerAlive, temporalUi }: Surroundings): SessionView {
+  const { id, state } = log.record;
+  const { feature, stop, tokens } = overviewOf(state);
+  const runState = runStateOf(stop, workerAlive);
+  const timeline = timelineOf(log.events, runState === 'running' ? Date.now() : null);
+  const tasks = taskRows(state);
+  const canGoOn = (runState === 'stopped' || runState === 'crashed') && !state.archived && !state.closing;
+  // A session has had a workflow once its plan was read, which Tilth 0.2 never logged.
+  const hasWorkflow = temporalUi !== null && state.plan !== null;
+  return {
+    id,
+    version: String(log.events.length),
+    feature,
+    source: state.source,
+    branch: state.branch,
+    target: state.target,
+    startedAt: state.startedAt,
+    models: state.models,
+    state: runState,
+    stop,
+    stopDetail: state.stop?.detail ?? null,
+    next: canGoOn ? (state.stop?.next ?? `tilth resume ${id}`) : null,
+    archived: state.archived,
+    workflowUrl: hasWorkflow ? new URL(`/namespaces/default/workflows/${id}`, temporalUi).href : null,
+    tokens,
+    unconfirmedUsd: state.unconfirmedUsd,
+    spendEstimated: state.someCostEstimated,
+    meters: metersOf(log, timeline),
+    tasks,
+    unnamedTasks: state.plan ? 0 : Math.max(0, Number(log.events[0]?.payload.task_count) - tasks.length) || 0,
+    timeline,
+    flags: tasks.flatMap((task) => flagsOf(task.id, submissionsOf(log.eventsOf(task.id)))),
+    proof: state.proof,
+    history: log.events.flatMap((event) => (taskOf(event) === null && noteOf(event)) || []),
+  };
+}
