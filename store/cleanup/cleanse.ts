@@ -77,7 +77,6 @@ async function removeWorktrees(
   { worktrees }: Remains,
   result: Cleanup,
 ): Promise<void> {
-  if (!worktrees.includes(paths.worktree())) result.skipped.push('the worktree: it is already gone');
   await removeFolder(paths.file(TRASH));
   makePrivateDir(paths.file(TRASH));
   for (const [at, dir] of worktrees.entries()) {
@@ -85,7 +84,7 @@ async function removeWorktrees(
       // In one step, so that a second try never saves a half-deleted folder as the session's work.
       fs.renameSync(dir, paths.file(TRASH, `${at}`));
       result.removed.push(`the worktree ${dir}`);
-    } else result.skipped.push(`the worktree ${dir}: it is no longer there`);
+    }
     await Worktree.remove(repo, dir);
   }
   for (const name of namesIn(paths.dir).filter((each) => SCRATCH.test(each)))
@@ -116,7 +115,9 @@ async function dismantle(home: Home, subject: Subject, command: Command): Promis
   if (record?.exists) close(record, command);
   removeLaunch(home, id);
   const remains = await remainsOf(subject);
+  const hadWorkspace = fs.existsSync(subject.paths.worktree());
   const result = await save(home, subject, remains, command);
+  if (!hadWorkspace) result.skipped.push('the worktree: it is already gone');
   await removeWorktrees(subject, remains, result);
   if (repo) await removeRefs(repo, id, remains, result);
   else {
