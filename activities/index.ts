@@ -9,6 +9,9 @@ import {
   type Totals,
   totals,
 } from '../store/record/facts';
+import { cleanseSession, moveTarget, updateCheckouts, writeNote } from './landing/accept';
+import { renewProof } from './landing/done';
+import { type ErrandWork, runErrandStep } from './landing/errand';
 import type { Sessions } from './live/sessions';
 import { applySignal, type Signal } from './signals';
 import { askWorker } from './steps/ask';
@@ -45,6 +48,9 @@ export interface StepResult {
 
 type TaskActivity = (key: StepKey) => Promise<StepResult>;
 
+/** A step of `done` or `accept`. True if that is to go on. */
+type ErrandActivity = (handle: string) => Promise<boolean>;
+
 export interface Activities {
   /** Null once the session is archived or reset. */
   readRecord(session: string): Promise<SessionFacts | null>;
@@ -65,6 +71,12 @@ export interface Activities {
   land: TaskActivity;
   skipTask: TaskActivity;
   failTask(key: StepKey, reason: FailureReason): Promise<StepResult>;
+
+  renewProof: ErrandActivity;
+  moveTarget: ErrandActivity;
+  updateCheckouts: ErrandActivity;
+  writeNote: ErrandActivity;
+  cleanse: ErrandActivity;
 }
 
 const HEARTBEAT_MS = 5000;
@@ -90,6 +102,10 @@ export function createActivities(sessions: Sessions): Activities {
         totals: totals(session.state),
       };
     };
+  const ofErrand =
+    (work: ErrandWork): ErrandActivity =>
+    (handle) =>
+      withHeartbeat(runErrandStep(sessions, handle, work));
 
   return {
     async readRecord(id) {
@@ -129,5 +145,11 @@ export function createActivities(sessions: Sessions): Activities {
     land: ofTask(inAttempt(land)),
     skipTask: ofTask(skipTask),
     failTask: (key, reason) => ofTask(inAttempt((step) => failTask(step, reason)))(key),
+
+    renewProof: ofErrand(renewProof),
+    moveTarget: ofErrand(moveTarget),
+    updateCheckouts: ofErrand(updateCheckouts),
+    writeNote: ofErrand(writeNote),
+    cleanse: ofErrand(cleanseSession),
   };
 }

@@ -1,5 +1,6 @@
 import { listed } from '../store/format';
-import { checksDigest, proofChecks } from '../store/proof';
+import type { LoggedCommit, Repo } from '../store/git/repo';
+import { checksDigest, commitsToLand, proofChecks } from '../store/proof';
 import type { Cause, Proof } from '../store/record/events';
 import { isParallel, type SessionState, tasksInOrder, WORKSPACE } from '../store/record/state';
 import { headRef } from '../store/source';
@@ -15,14 +16,45 @@ export type Proving =
   | { kind: 'stopped'; cause: Cause }
   | { kind: 'cut' };
 
-function verdictsOf(state: SessionState): Proof['verdicts'] {
-  return tasksInOrder(state)
-    .filter((task) => task.status === 'done')
-    .map(({ id, commit, ledger }) => ({
-      task_id: id,
-      commit,
-      concern: ledger.at(-1)?.verdict.concern ?? '',
-    }));
+/** The verdicts whose commits are in the history of `tip`. One that was amended or dropped has none. */
+async function verdictsOn(
+  repo: Repo,
+  state: SessionState,
+  tip: string,
+  commits: LoggedCommit[],
+): Promise<Proof['verdicts']> {
+  const known = new Set(commits.map(({ commit }) => commit));
+  const verdicts: Proof['verdicts'] = [];
+  for (const { id, status, commit: recorded, ledger } of tasksInOrder(state)) {
+    if (status !== 'done') continue;
+    // Tilth 0.2 recorded short ids, and none for a task with no changes.
+    const commit = recorded && (known.has(recorded) ? recorded : await repo.resolve(recorded));
+    const isThere = !!commit && (known.has(commit) || (await repo.isAncestor(commit, tip)));
+    if (isThere || !recorded)
+      verdicts.push({ task_id: id, commit, concern: ledger.at(-1)?.verdict.concern ?? '' });
+  }
+  return verdicts;
+}
+
+/** What Proof binds besides the checks. A merge that `update` made adds nothing of its own to review. */
+async function historyOf(
+  repo: Repo,
+  state: SessionState,
+  commit: string,
+): Promise<Omit<Proof, 'checks' | 'checks_digest'> & { handMerge: string | undefined }> {
+  const targetTip = state.target ? await repo.resolve(headRef(state.target)) : null;
+  const commits = await commitsToLand(repo, state, commit, targetTip);
+  const verdicts = await verdictsOn(repo, state, commit, commits);
+  const ours = new Set([...verdicts.map((verdict) => verdict.commit), ...state.updates]);
+  const others = commits.filter((each) => !ours.has(each.commit));
+  return {
+    commit,
+    target: state.target,
+    target_tip: targetTip,
+    verdicts,
+    unreviewed: others.map((each) => ({ commit: each.commit, subject: each.subject })),
+    handMerge: others.findLast(({ parents }) => parents.length > 1)?.commit,
+  };
 }
 
 /** Runs the checks on the branch's tip, and records what they and the verdicts show. */
@@ -34,11 +66,12 @@ export async function prove(step: SessionStep, key: string): Promise<Proving> {
   const commit = await branchTip(session);
   const tree = await repo.treeOf(commit);
   const checks = proofChecks(state, session.plan);
+  const { handMerge, ...history } = await historyOf(repo, state, commit);
 
   if (!(await allReusable(session, checks, tree))) {
-    // Tasks that ran elsewhere may have changed what setup installs.
-    if (isParallel(state))
-      session.append({ type: 'worktree_ready', payload: { worktree: WORKSPACE, step: commit } });
+    // Work that was done elsewhere may have changed what setup installs.
+    const arrival = isParallel(state) ? commit : handMerge;
+    if (arrival) session.append({ type: 'worktree_ready', payload: { worktree: WORKSPACE, step: arrival } });
     const cause = await setUp(step, WORKSPACE);
     if (cause) return { kind: 'stopped', cause };
     if (step.signal.aborted) return { kind: 'cut' };
@@ -53,22 +86,7 @@ export async function prove(step: SessionStep, key: string): Promise<Proving> {
   const results = await runChecks(step, { worktree: WORKSPACE, base: commit, tree, checks, key, task: null });
   if (!results) return { kind: 'cut' };
 
-  const verdicts = verdictsOf(state);
-  // Tilth 0.2 recorded short commit ids.
-  const reviewed = (sha: string): boolean =>
-    verdicts.some((verdict) => verdict.commit && sha.startsWith(verdict.commit));
-  const commits = state.base ? await repo.log(state.base, commit) : [];
-  const proof = {
-    commit,
-    target: state.target,
-    target_tip: state.target ? await repo.resolve(headRef(state.target)) : null,
-    checks: results,
-    checks_digest: checksDigest(checks),
-    verdicts,
-    unreviewed: commits
-      .filter((each) => !reviewed(each.commit))
-      .map((each) => ({ commit: each.commit, subject: each.subject })),
-  };
+  const proof = { ...history, checks: results, checks_digest: checksDigest(checks) };
   session.append({ type: 'proof', payload: { step: key, ...proof } });
   return { kind: 'proven', proof };
 }

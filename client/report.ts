@@ -1,5 +1,5 @@
 // A session's state in words: what `status` prints, and what a run closes with.
-import { counted, dollars, duration, oneLine, shortSha } from '../store/format';
+import { counted, dollars, duration, oneLine, shellWord, shortSha } from '../store/format';
 import type { SessionRecord } from '../store/record/session-record';
 import type { SessionState } from '../store/record/state';
 import { type Status, statusOf, type TaskStatusView } from '../store/status';
@@ -56,7 +56,10 @@ function spendLine(status: Status): string {
   return `${spend} · ${counted(tokens, 'token')} · ${duration(running_seconds * 1000)} of ${caps.minutes} min`;
 }
 
-function proofLines({ proof: standing, proof_detail }: Status, { proof }: SessionState): Span[] {
+export function proofLines(
+  { proof: standing, proof_detail }: Pick<Status, 'proof' | 'proof_detail'>,
+  { proof }: SessionState,
+): Span[] {
   if (!proof) return [];
   if (standing !== 'current') return [styled('yellow', `stale: ${proof_detail}`)];
   const checks = proof.checks.map(({ name }) => `passed: ${oneLine(name, 100)}`);
@@ -86,10 +89,6 @@ function nextLines(
     .filter((command) => command && command !== next)
     .map((command) => styled('dim', `${command}`));
   return next ? [styled('cyan', next), ...others] : [];
-}
-
-export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
 export function printStatus(out: Terminal, status: Status, state: SessionState, more: Span[][] = []): void {

@@ -2,12 +2,12 @@
 import { digest } from './digest';
 import { messageOf } from './errors';
 import { type Check, DEFAULT_CHECK_TIMEOUT_SECONDS, type Project, type Task } from './feature/model';
-import { listed } from './format';
-import type { Repo } from './git/repo';
-import { Worktree } from './git/worktree';
+import { listed, shellWord, shortSha } from './format';
+import type { LoggedCommit, Repo } from './git/repo';
+import { uncommittedWork } from './landing/workspace';
 import type { Plan, Proof } from './record/events';
 import type { SessionRecord } from './record/session-record';
-import type { SessionState } from './record/state';
+import { isSettled, type SessionState, tasksInOrder } from './record/state';
 import { headRef, isPlaceholder } from './source';
 
 /** The project's checks, then those of the tasks, each command once. */
@@ -35,60 +35,88 @@ export function checksDigest(checks: Check[]): string {
   return digest(JSON.stringify(checks.map(({ run, inputs }) => [run, inputs])));
 }
 
-export type Standing =
-  | { proof: 'current' }
-  /** `renew` is the command that goes on from here. */
-  | { proof: 'none' | 'stale'; why: string; renew: string };
-
-async function flawIn(
-  record: SessionRecord,
-  proof: Proof,
+/** What landing `tip` would add to the target, oldest first, with the commits that merges bring in. */
+export async function commitsToLand(
   repo: Repo,
-): Promise<{ why: string; renew: string } | null> {
-  const { state, id } = record;
-  const [done, update] = [`tilth done ${id}`, `tilth update ${id}`];
-  const [tip, targetTip, edits] = await Promise.all([
-    repo.resolve(headRef(state.branch)),
-    state.target ? repo.resolve(headRef(state.target)) : null,
-    Worktree.open(repo, record.paths.worktree())?.edits() ?? [],
+  { base }: SessionState,
+  tip: string,
+  targetTip: string | null,
+): Promise<LoggedCommit[]> {
+  const from = targetTip ?? base;
+  return from ? repo.log(from, tip, { merged: true }) : [];
+}
+
+interface Flaw {
+  why: string;
+  /** The command that goes on from here. */
+  renew: string;
+}
+
+export type Standing = { proof: 'current' } | ({ proof: 'none' | 'stale' } & Flaw);
+
+async function flawInBranch(record: SessionRecord, proof: Proof, repo: Repo): Promise<Flaw | null> {
+  const { state, id, paths } = record;
+  const { branch, target } = state;
+  const done = `tilth done ${id}`;
+  const [tip, targetTip] = await Promise.all([
+    repo.resolve(headRef(branch)),
+    target ? repo.resolve(headRef(target)) : null,
   ]);
-  if (!tip)
-    return { why: `the branch ${state.branch} is gone`, renew: `git branch ${state.branch} ${proof.commit}` };
-  const commits = state.base ? await repo.log(state.base, tip) : [];
+  if (!tip) return { why: `the branch ${branch} is gone`, renew: `git branch ${branch} ${state.tip}` };
+
+  const commits = await commitsToLand(repo, state, tip, targetTip);
   const placeholder = commits.find(({ subject }) => isPlaceholder(subject));
-  if (placeholder) return { why: `the branch holds "${placeholder.subject}"`, renew: `tilth resume ${id}` };
-  if (edits.length > 0) {
-    return { why: `the worktree has edits to commit or undo first (${listed(edits, 3)})`, renew: done };
+  if (placeholder) {
+    return {
+      why: `the branch holds "${placeholder.subject}", which no review has passed`,
+      renew: `git -C ${shellWord(paths.worktree())} rebase -i ${shortSha(placeholder.commit)}~`,
+    };
   }
-  if (targetTip && !(await repo.isAncestor(targetTip, tip))) {
-    return { why: `${state.target} has commits that the session lacks`, renew: update };
-  }
+  const work = await uncommittedWork(record, repo, tip);
+  if (work) return { why: `the worktree ${work}`, renew: done };
+  if (targetTip && !(await repo.isAncestor(targetTip, tip)))
+    return { why: `${target} has commits that the session lacks`, renew: `tilth update ${id}` };
   if (tip !== proof.commit) return { why: 'the branch has changed since it was proven', renew: done };
   if (targetTip !== proof.target_tip)
-    return { why: `${state.target} has changed since it was proven`, renew: done };
+    return { why: `${target} has changed since it was proven`, renew: done };
+  return null;
+}
+
+async function flawInChecks(state: SessionState, proof: Proof): Promise<Flaw | null> {
+  const renew = `tilth done ${state.id}`;
   try {
     // Loaded here, since the parsers are heavy and most callers never come this far.
     const { rereadPlan } = await import('./plan');
     const configured = checksDigest(proofChecks(state, rereadPlan(state)));
-    if (configured !== proof.checks_digest)
-      return { why: 'the checks have changed since they ran', renew: done };
+    if (configured !== proof.checks_digest) return { why: 'the checks have changed since they ran', renew };
   } catch (error) {
-    return { why: `the checks cannot be read (${messageOf(error)})`, renew: done };
+    return { why: `the checks cannot be read (${messageOf(error)})`, renew };
   }
   const failed = proof.checks.filter((check) => !check.passed).map((check) => check.name);
-  return failed.length > 0 ? { why: `these checks failed: ${listed(failed)}`, renew: done } : null;
+  return failed.length > 0 ? { why: `these checks failed: ${listed(failed)}`, renew } : null;
+}
+
+/** Landing ends a session, so its Proof holds only once every task is done or skipped. */
+function flawInTasks(state: SessionState): Flaw | null {
+  const open = tasksInOrder(state).flatMap((task) => (isSettled(task) ? [] : [task.id]));
+  if (open.length === 0) return null;
+  return {
+    why: `these tasks are neither done nor skipped: ${listed(open)}`,
+    renew: `tilth resume ${state.id}`,
+  };
 }
 
 export async function proofStanding(record: SessionRecord, repo: Repo | null): Promise<Standing> {
-  const { proof, archived } = record.state;
-  if (!proof) return { proof: 'none', why: 'nothing has been proven yet', renew: `tilth done ${record.id}` };
-  if (archived) return { proof: 'stale', why: 'the session is archived', renew: 'tilth recover' };
+  const { state, id } = record;
+  const { proof } = state;
+  if (!proof) {
+    const renew = flawInTasks(state)?.renew ?? `tilth done ${id}`;
+    return { proof: 'none', why: 'nothing has been proven yet', renew };
+  }
+  if (state.archived) return { proof: 'stale', why: 'the session is archived', renew: 'tilth recover' };
   if (!repo)
-    return {
-      proof: 'stale',
-      why: `the repo is no longer at ${record.state.source}`,
-      renew: `tilth info ${record.id}`,
-    };
-  const flaw = await flawIn(record, proof, repo);
+    return { proof: 'stale', why: `the repo is no longer at ${state.source}`, renew: `tilth info ${id}` };
+  const flaw =
+    flawInTasks(state) ?? (await flawInBranch(record, proof, repo)) ?? (await flawInChecks(state, proof));
   return flaw ? { proof: 'stale', ...flaw } : { proof: 'current' };
 }

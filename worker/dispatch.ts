@@ -1,14 +1,15 @@
-// Setting a session's workflow going, or having it read its record again.
+// Setting the workflow of a session or an errand going, or having it read its record again.
 import type { Client } from '@temporalio/client';
 import type { Home } from '../store/home';
 import { machineName } from '../store/machine';
 import { thisBuild } from '../store/package';
+import { parseHandle } from '../store/record/errands';
 import { syncSignal } from '../workflows/messages';
 
 /** Starts the workflow if Temporal has none open. The record is all that a new one needs. */
 export async function wake(client: Client, home: Home, id: string): Promise<void> {
   const machine = machineName(home);
-  await client.workflow.signalWithStart('session', {
+  await client.workflow.signalWithStart(parseHandle(id)?.kind ?? 'session', {
     workflowId: id,
     args: [id],
     taskQueue: machine,

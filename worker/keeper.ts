@@ -1,10 +1,12 @@
-import type { Client } from '@temporalio/client';
+import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import { errandAt } from '../activities/landing/errand';
 import type { LiveSession } from '../activities/live/live-session';
 import type { Sessions } from '../activities/live/sessions';
 import { forgetLaunch } from '../activities/steps/notify';
 import { messageOf } from '../store/errors';
 import { launchedAt, launchedIds, removeLaunch } from '../store/launch';
 import { isSessionId } from '../store/record/catalog';
+import { parseHandle } from '../store/record/errands';
 import { shouldRun } from '../store/record/state';
 import { wake } from './dispatch';
 import { describe, isOfThisBuild, retireIfOutdated, unstick } from './rejoin';
@@ -15,7 +17,7 @@ const STALLED_MS = 3000;
 /** The CLI writes a launch just before its record. */
 const ORPHAN_AFTER_MS = 60_000;
 
-/** Sees to it that each of the home's sessions has a workflow, and that none waits for a worker or server that died. */
+/** Sees to it that each of the home's sessions and errands has a workflow, and that none waits for a worker or server that died. */
 export class Keeper {
   /** When each launch was written, as of the last look at it. */
   private readonly seen = new Map<string, number>();
@@ -31,8 +33,11 @@ export class Keeper {
   /** Call when the worker starts, before it polls, and again when the server has restarted. */
   async takeUpAll(): Promise<void> {
     this.since = Date.now();
-    const ids = launchedIds(this.sessions.deps.home).filter(isSessionId);
-    await Promise.all(ids.map((id) => this.attempt(id, () => this.takeUp(id))));
+    const ids = launchedIds(this.sessions.deps.home);
+    await Promise.all([
+      ...ids.filter(isSessionId).map((id) => this.attempt(id, () => this.takeUp(id))),
+      ...ids.filter(parseHandle).map((id) => this.attempt(id, () => this.takeUpErrand(id, 0))),
+    ]);
   }
 
   keepWatch(): void {
@@ -40,17 +45,18 @@ export class Keeper {
   }
 
   private round(): void {
-    for (const id of launchedIds(this.sessions.deps.home).filter(isSessionId))
-      void this.attempt(id, () => this.look(id));
+    const ids = launchedIds(this.sessions.deps.home);
+    for (const id of ids.filter(isSessionId)) void this.attempt(id, () => this.look(id));
+    for (const id of ids.filter(parseHandle)) void this.attempt(id, () => this.takeUpErrand(id, STALLED_MS));
     for (const session of this.sessions.all) {
-      const quietMs = Math.min(
-        session.registry.idleMs,
-        performance.now() - (this.nudgedAt.get(session) ?? 0),
-      );
-      if (quietMs < STALLED_MS || session.gone || !shouldRun(session.state)) continue;
+      if (this.quietMs(session) < STALLED_MS || session.gone || !shouldRun(session.state)) continue;
       this.nudgedAt.set(session, performance.now());
       void this.attempt(session.id, () => this.takeUp(session.id));
     }
+  }
+
+  private quietMs(session: LiveSession): number {
+    return Math.min(session.registry.idleMs, performance.now() - (this.nudgedAt.get(session) ?? 0));
   }
 
   /** Opens a session whose launch is new, in case its CLI died before it told Temporal. */
@@ -74,17 +80,30 @@ export class Keeper {
     if (state.stop?.reason === 'all_done' && state.notified) return forgetLaunch(session);
 
     const workflow = await describe(client, id);
-    if (workflow?.status.name === 'RUNNING') {
-      if (!(await retireIfOutdated(client, workflow)))
-        await this.attempt(id, () => unstick(client, workflow, this.since));
-    } else if (
+    if (
       workflow?.status.name === 'TERMINATED' &&
       isOfThisBuild(workflow) &&
       Number(workflow.closeTime) > launchedAt(home, id)
     ) {
       return session.halt({ reason: 'interrupted', detail: 'Its workflow was terminated.' });
     }
-    await wake(client, home, id);
+    await this.rejoin(id, workflow);
+  }
+
+  /** Its launch is written after the record has it, so one that is not open there has ended. */
+  private async takeUpErrand(handle: string, afterQuietMs: number): Promise<void> {
+    const session = errandAt(this.sessions, handle)?.session;
+    if (!session) return removeLaunch(this.sessions.deps.home, handle);
+    if (this.quietMs(session) < afterQuietMs) return;
+    this.nudgedAt.set(session, performance.now());
+    await this.rejoin(handle, await describe(this.client, handle));
+  }
+
+  private async rejoin(id: string, workflow: WorkflowExecutionDescription | null): Promise<void> {
+    const { client } = this;
+    if (workflow?.status.name === 'RUNNING' && !(await retireIfOutdated(client, workflow)))
+      await this.attempt(id, () => unstick(client, workflow, this.since));
+    await wake(client, this.sessions.deps.home, id);
   }
 
   /** Whatever fails here, the next round or Temporal's own timeouts make up for. */

@@ -1,1 +1,2 @@
+export { accept, done } from './landing';
 export { session } from './session';

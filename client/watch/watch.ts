@@ -47,7 +47,7 @@ function openNarrated({ out }: Context, dir: string): SessionRecord {
 }
 
 /** The first Ctrl-C or SIGTERM is heeded, and a second leaves at once. */
-function onInterrupt(heed: () => void): void {
+export function onInterrupt(heed: () => void): void {
   let heard = false;
   for (const signal of ['SIGINT', 'SIGTERM']) {
     process.on(signal, () => {

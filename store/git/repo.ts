@@ -15,6 +15,12 @@ export interface CommitSpec {
   sign?: boolean;
 }
 
+export interface LoggedCommit {
+  commit: string;
+  subject: string;
+  parents: string[];
+}
+
 const FALLBACK_NAME = 'Tilth';
 const FALLBACK_EMAIL = 'tilth@localhost';
 
@@ -89,9 +95,14 @@ export class Repo {
     return gitAgrees(this.place, ['merge-base', '--is-ancestor', '--end-of-options', ancestor, of]);
   }
 
-  /** `from..to` along first parents, oldest first. */
-  async log(from: string, to: string): Promise<{ commit: string; subject: string; parents: string[] }[]> {
-    const flags = ['--first-parent', '--reverse', '--no-commit-header', '--format=%H%x00%s%x00%P'];
+  /** `from..to`, oldest first: along first parents, or with the commits that were `merged` in too. */
+  async log(from: string, to: string, { merged = false } = {}): Promise<LoggedCommit[]> {
+    const flags = [
+      merged ? '--topo-order' : '--first-parent',
+      '--reverse',
+      '--no-commit-header',
+      '--format=%H%x00%s%x00%P',
+    ];
     const text = await this.git(['rev-list', ...flags, '--end-of-options', `${from}..${to}`, '--']);
     return (text ? text.split('\n') : []).map((line) => {
       const [commit = '', subject = '', parents] = line.split('\0');

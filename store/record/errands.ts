@@ -1,8 +1,8 @@
 // An errand is one run of `done` or `accept`: asked for in the record, and carried out by a workflow of its own.
-import type { AcceptStage, Approval, Cause, CheckResult, Proof } from './events';
+import type { AcceptStage, Approval, Cause, CheckResult, NewEvent, Proof } from './events';
 import type { SessionState } from './state';
 
-interface Run {
+export interface Run {
   /** Its workflow's id. */
   handle: string;
   ended: boolean;
@@ -12,6 +12,8 @@ interface Run {
 
 export interface DoneErrand extends Run {
   kind: 'done';
+  /** The user has asked it to stop. */
+  interrupted: boolean;
   /** Those that have ended so far. */
   checks: CheckResult[];
   proof: Proof | null;
@@ -27,6 +29,8 @@ export interface AcceptErrand extends Run {
 
 export type Errand = DoneErrand | AcceptErrand;
 
+export const PAUSED: Cause = { reason: 'interrupted', detail: 'Paused.' };
+
 const HANDLE = /^(?<kind>done|accept)-\d+-(?<session>\d{8}-\d{6}-[0-9a-f]{6})$/;
 
 export function nextHandle({ id, errands }: SessionState, kind: Errand['kind']): string {
@@ -40,6 +44,10 @@ export function parseHandle(text: string): { kind: Errand['kind']; session: stri
 export function openErrand({ errands }: SessionState): Errand | null {
   const last = errands.at(-1);
   return last && !last.ended ? last : null;
+}
+
+export function ending({ handle }: Errand, trouble: Cause | null = null): NewEvent {
+  return { type: 'errand_ended', payload: { step: handle, handle, trouble } };
 }
 
 /** While one of these is under way, or was cut, nothing else may change the session. */

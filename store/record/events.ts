@@ -91,7 +91,7 @@ const Proof = z.object({
 });
 export type Proof = z.infer<typeof Proof>;
 
-const Approval = Proof.extend({ target: z.string(), target_tip: z.string() });
+export const Approval = Proof.extend({ target: z.string(), target_tip: z.string() });
 export type Approval = z.infer<typeof Approval>;
 
 /** In the order that `accept` takes them. */
@@ -225,6 +225,7 @@ export const PAYLOADS = {
 
   /** `terms` is for a session of Tilth 0.2, which has none. */
   done_requested: event({ handle: z.string(), terms: RunTerms.optional() }),
+  done_interrupted: event({}),
   /** The user's word that this Proof's commit may land on its target. */
   accept_approved: event({ handle: z.string(), proof: Approval }),
   accept_progressed: event({ stage: AcceptStage, remaining: z.array(z.string()) }),

@@ -1,13 +1,19 @@
 // What events do to a session on its way to its target: `done`, `update` and `accept`.
-import { openErrand } from './errands';
+import { openErrand, type Run } from './errands';
 import type { Effects } from './fold';
 import { causeOf } from './fold-session';
 import { WORKSPACE } from './state';
 
+const begun = (handle: string): Run => ({ handle, ended: false, trouble: null });
+
 export const landingEffects: Effects = {
   done_requested(state, { handle, terms }) {
     state.terms = terms ?? state.terms;
-    state.errands.push({ kind: 'done', handle, ended: false, trouble: null, checks: [], proof: null });
+    state.errands.push({ kind: 'done', ...begun(handle), interrupted: false, checks: [], proof: null });
+  },
+  done_interrupted(state) {
+    const errand = openErrand(state);
+    if (errand?.kind === 'done') errand.interrupted = true;
   },
   check_run(state, result) {
     const errand = openErrand(state);
@@ -19,8 +25,7 @@ export const landingEffects: Effects = {
     if (errand?.kind === 'done') Object.assign(errand, { checks, proof: state.proof });
   },
   accept_approved(state, { handle, proof: approval }) {
-    const begun = { handle, ended: false, trouble: null };
-    state.errands.push({ kind: 'accept', ...begun, approval, passed: [], remaining: [] });
+    state.errands.push({ kind: 'accept', ...begun(handle), approval, passed: [], remaining: [] });
   },
   accept_progressed(state, { stage, remaining }) {
     const errand = openErrand(state);
@@ -44,7 +49,7 @@ export const landingEffects: Effects = {
     state.updates.push(updating.to);
     // The new commits may change what setup installs, and may have mended the baseline.
     const workspace = state.worktrees.get(WORKSPACE);
-    if (workspace) workspace.setupDone = [];
+    if (workspace) Object.assign(workspace, { setupDone: [], pinned: null });
     if (stop?.reason === 'baseline') stop.next = undefined;
   },
 };

@@ -1,0 +1,122 @@
+import { TilthError } from '../../store/errors';
+import { counted, oneLine, shortSha } from '../../store/format';
+import type { Repo } from '../../store/git/repo';
+import { assertCanLand, findTarget, isOnTarget } from '../../store/landing/target';
+import { assertAtRest } from '../../store/landing/workspace';
+import { commitsToLand, proofStanding } from '../../store/proof';
+import { type AcceptErrand, halfLanded, hasLanded, nextHandle } from '../../store/record/errands';
+import { Approval } from '../../store/record/events';
+import type { SessionRecord } from '../../store/record/session-record';
+import type { SessionState } from '../../store/record/state';
+import { openSource } from '../../store/source';
+import { type Context, EXIT, type Result } from '../command';
+import { type AcceptReport, reportAccept } from '../landing/accept-report';
+import { attend, exclusively, handOver } from '../landing/errand';
+import { proofLines } from '../report';
+import { pickSession, type SessionInput } from '../session/pick';
+import { reachTemporal } from '../session/service';
+import { styled } from '../terminal';
+
+interface AcceptInput extends SessionInput {
+  dryRun?: boolean;
+  yes?: boolean;
+}
+
+/** An accept that is under way, has ended the session, or moved the target and stopped short. It needs no new approval. */
+async function earlierAccept(state: SessionState, repo: Repo): Promise<AcceptErrand | null> {
+  const last = state.errands.at(-1);
+  if (last?.kind !== 'accept') return null;
+  if (!last.ended || (state.archived && hasLanded(last))) return last;
+  return halfLanded(state) && (await isOnTarget(repo, last.approval)) ? last : null;
+}
+
+/** Shows what would land, and refuses whatever can be seen to fail. */
+async function preview({ out }: Context, record: SessionRecord, repo: Repo): Promise<Approval> {
+  const { id, state } = record;
+  assertAtRest(state);
+  const byHand = `Land it on the branch that you are on with \`git merge ${state.branch}\`, or open a pull request with \`tilth pr ${id}\`.`;
+  // A session of Tilth 0.2 learns its target when it is first proven.
+  if (state.base) await findTarget(state, repo, byHand);
+  const standing = await proofStanding(record, repo);
+  if (standing.proof !== 'current') {
+    throw new TilthError(`Session ${id} has no current Proof: ${standing.why}.`, {
+      hint: `Go on with \`${standing.renew}\`.`,
+    });
+  }
+  const approval = Approval.parse(state.proof);
+  const checkouts = await assertCanLand(record, repo, approval);
+
+  const commits = await commitsToLand(repo, state, approval.commit, approval.target_tip);
+  out.say(
+    'Session ',
+    styled('bold', id),
+    ` lands ${counted(commits.length, 'commit')} on ${approval.target}:`,
+  );
+  for (const { commit, subject } of commits) out.say(`  ${shortSha(commit)} ${oneLine(subject, 100)}`);
+  out.say('Proof:');
+  for (const line of proofLines({ proof: 'current', proof_detail: null }, state)) out.say('  ', line);
+  for (const checkout of checkouts) out.say(`The checkout at ${checkout.repo.root} is updated with it.`);
+  out.say("The session's worktree and branch are then removed, and its record is kept.");
+  return approval;
+}
+
+/** Writes the approval to the record, unless another accept has come first since the session was `seen`. */
+function approve(
+  record: SessionRecord,
+  proof: Approval,
+  seen: { run: number; errands: number },
+): AcceptErrand {
+  const { id, state } = record;
+  record.update(() => {
+    if (state.errands.length > seen.errands && state.errands.at(-1)?.kind === 'accept') return [];
+    // After a landing, the clean-up may be what stopped short.
+    if (!halfLanded(state) || !(state.closing || state.archived)) assertAtRest(state);
+    if (state.run !== seen.run || state.errands.length > seen.errands) {
+      throw new TilthError(`Session ${id} has changed since the preview.`, {
+        hint: `Look again with \`tilth accept ${id}\`.`,
+      });
+    }
+    return [{ type: 'accept_approved', payload: { handle: nextHandle(state, 'accept'), proof } }];
+  });
+  return state.errands.at(-1) as AcceptErrand;
+}
+
+async function seeThrough(context: Context, record: SessionRecord, errand: AcceptErrand): Promise<Result> {
+  handOver(context, record, errand);
+  const waited = await attend(context, record, errand);
+  const json = reportAccept(context, record, errand);
+  if (!errand.ended) return { json, exit: waited ? EXIT.stopped : EXIT.interrupted };
+  return { json, exit: !json.landed ? EXIT.refused : errand.trouble ? EXIT.stopped : EXIT.done };
+}
+
+export async function run(context: Context, { id: given, dryRun, yes }: AcceptInput): Promise<Result> {
+  const { env, out } = context;
+  const record = await pickSession(context, given);
+  const { id, state } = record;
+  const repo = await openSource(state, env);
+  const { earlier, approval } = await exclusively(record, async () => {
+    const earlier = await earlierAccept(state, repo);
+    return { earlier, approval: earlier?.approval ?? (await preview(context, record, repo)) };
+  });
+  const { commit, target } = approval;
+  if (earlier && dryRun) return { json: reportAccept(context, record, earlier) };
+  if (earlier && !earlier.trouble) return seeThrough(context, record, earlier);
+  if (dryRun) {
+    out.say('This was a dry run: nothing was changed.');
+    const json: AcceptReport = {
+      id,
+      handle: null,
+      landed: false,
+      commit,
+      target,
+      root: state.source,
+      remaining: [],
+    };
+    return { json };
+  }
+
+  const seen = { run: state.run, errands: state.errands.length };
+  if (!earlier) await out.confirm(`Land ${shortSha(commit)} on ${target}?`, yes);
+  await reachTemporal(context);
+  return seeThrough(context, record, await exclusively(record, async () => approve(record, approval, seen)));
+}

@@ -1,0 +1,84 @@
+import type { Repo } from '../../store/git/repo';
+import type { Env } from '../../store/home';
+import { assertAtRest, assertCommitted } from '../../store/landing/workspace';
+import { planEvent, rereadPlan } from '../../store/plan';
+import { proofChecks } from '../../store/proof';
+import { type DoneErrand, nextHandle, openErrand } from '../../store/record/errands';
+import type { Plan, RunTerms } from '../../store/record/events';
+import type { SessionRecord } from '../../store/record/session-record';
+import { type SessionState, WORKSPACE } from '../../store/record/state';
+import { resolveSettings } from '../../store/settings/resolve-settings';
+import { ensureTarget, headRef, openSource } from '../../store/source';
+import { proveSandbox } from '../../worker/probes';
+import { type Context, EXIT, type Result } from '../command';
+import { printCheck, reportDone } from '../landing/done-report';
+import { attend, exclusively, handOver } from '../landing/errand';
+import { pickSession, type SessionInput } from '../session/pick';
+import { reachTemporal } from '../session/service';
+import { styled } from '../terminal';
+
+/** The checks as the checkout has them now. Only a resume takes a new task into the session. */
+function currentPlan(state: SessionState): Plan {
+  const plan = rereadPlan(state);
+  const tasks = plan.feature.tasks.filter(({ id }) => !state.plan || state.tasks.has(id));
+  return { ...plan, feature: { ...plan.feature, tasks } };
+}
+
+/** A session of Tilth 0.2 has no sandbox setting of its own yet, so it takes this shell's. */
+function firstTerms({ plan, terms }: SessionState, env: Env): RunTerms | undefined {
+  if (plan) return undefined;
+  const limits = { ...terms.limits, sandbox: resolveSettings(env).values.sandbox !== false };
+  return { ...terms, limits, configured: limits };
+}
+
+async function assertProvable(record: SessionRecord, repo: Repo): Promise<void> {
+  const { state } = record;
+  assertAtRest(state);
+  const tip = await repo.resolve(headRef(state.branch));
+  // What a check left when it was cut is not the user's, and the worker puts it back.
+  if (tip && !state.worktrees.get(WORKSPACE)?.pinned) await assertCommitted(record, repo, tip);
+}
+
+/** The run that is under way, else a new one. */
+async function request(context: Context, record: SessionRecord, repo: Repo): Promise<DoneErrand> {
+  const { env, out } = context;
+  const { state } = record;
+  const open = openErrand(state);
+  if (open?.kind === 'done') return open;
+
+  await assertProvable(record, repo);
+  const [plan, terms] = [currentPlan(state), firstTerms(state, env)];
+  if ((terms ?? state.terms).limits.sandbox && proofChecks(state, plan).length > 0)
+    await proveSandbox(env, (line) => out.warn(line));
+  await reachTemporal(context);
+  await ensureTarget(record, repo);
+  record.update(() => {
+    assertAtRest(state);
+    return [
+      planEvent(state, plan),
+      { type: 'done_requested', payload: { handle: nextHandle(state, 'done'), terms } },
+    ];
+  });
+  return state.errands.at(-1) as DoneErrand;
+}
+
+export async function run(context: Context, input: SessionInput): Promise<Result> {
+  const { env, out } = context;
+  const record = await pickSession(context, input.id);
+  const repo = await openSource(record.state, env);
+  const errand = await exclusively(record, () => request(context, record, repo));
+  handOver(context, record, errand);
+  out.say(styled('bold', errand.handle));
+  out.say(
+    `Proving session ${record.id}. If you leave, \`tilth progress\` reads it back and \`tilth pause\` stops it.`,
+  );
+
+  let shown = 0;
+  const waited = await attend(context, record, errand, () => {
+    for (const check of errand.checks.slice(shown)) printCheck(out, record, check);
+    shown = errand.checks.length;
+  });
+  const report = await reportDone(context, record, errand);
+  const isProven = report.state === 'passed' && report.proof === 'current';
+  return { json: report, exit: isProven ? EXIT.done : waited ? EXIT.stopped : EXIT.interrupted };
+}

@@ -1,0 +1,76 @@
+import { TilthError } from '../../store/errors';
+import { counted, shellWord, shortSha } from '../../store/format';
+import type { Repo } from '../../store/git/repo';
+import { Worktree } from '../../store/git/worktree';
+import { findTarget } from '../../store/landing/target';
+import { finishUpdate, type Merge, prepareUpdate, tryMerge } from '../../store/landing/update';
+import { assertAtRest, assertCommitted } from '../../store/landing/workspace';
+import type { SessionRecord } from '../../store/record/session-record';
+import { ensureTarget, headRef, openSource } from '../../store/source';
+import { statusOf } from '../../store/status';
+import type { Context, Result } from '../command';
+import { exclusively } from '../landing/errand';
+import { pickSession, type SessionInput } from '../session/pick';
+import { styled } from '../terminal';
+
+function conflict(record: SessionRecord, repo: Repo, target: string, files: string[]): TilthError {
+  const { id, paths, state } = record;
+  const dir = shellWord(paths.worktree());
+  const next = `tilth ${state.stop?.reason === 'all_done' ? 'done' : 'resume'} ${id}`;
+  const rebuild = Worktree.open(repo, paths.worktree())
+    ? []
+    : [`tilth done ${id}  # builds the worktree again`];
+  const commands = [
+    ...rebuild,
+    `git -C ${dir} merge ${shellWord(target)}`,
+    `git -C ${dir} commit -a  # once the conflicts are resolved`,
+    next,
+  ];
+  return new TilthError(`${target} conflicts with session ${id}, so nothing was changed.`, {
+    details: files,
+    hint: ['Merge by hand:', ...commands].join('\n  '),
+  });
+}
+
+async function update(record: SessionRecord, repo: Repo): Promise<Merge> {
+  const { id, state, paths } = record;
+  if (!state.closing && !state.archived) await finishUpdate(record, repo);
+  assertAtRest(state);
+  await ensureTarget(record, repo);
+  const byHand = `To merge a branch by hand: \`git -C ${shellWord(paths.worktree())} merge <branch>\`.`;
+  const { target, tip: targetTip } = await findTarget(state, repo, byHand);
+  const tip = await repo.resolve(headRef(state.branch));
+  if (!tip) {
+    throw new TilthError(`The branch ${state.branch} is gone.`, {
+      hint: `\`tilth done ${id}\` makes it again.`,
+    });
+  }
+  const merge = await tryMerge(repo, tip, targetTip);
+  if (merge.commits === 0) return merge;
+  await assertCommitted(record, repo, tip);
+  if (merge.conflicts.length > 0) throw conflict(record, repo, target, merge.conflicts);
+  await prepareUpdate(record, repo, merge, [tip, targetTip]);
+  await finishUpdate(record, repo);
+  return merge;
+}
+
+export async function run(context: Context, input: SessionInput): Promise<Result> {
+  const { home, env, out } = context;
+  const record = await pickSession(context, input.id);
+  const { id, state } = record;
+  const repo = await openSource(state, env);
+  const { commits, overlap } = await exclusively(record, () => update(record, repo));
+  const { target, proof, next } = await statusOf(record, home, env);
+  const commit = await repo.resolve(headRef(state.branch));
+
+  const news = `${counted(commits, 'new commit')} of ${target}, and is at ${shortSha(commit ?? '')}.`;
+  out.say(
+    'Session ',
+    styled('bold', id),
+    commits > 0 ? ` took in ${news}` : ` has every commit of ${target}.`,
+  );
+  if (overlap.length > 0) out.say('Both sides changed these files. They merged cleanly, but deserve a look:');
+  for (const file of overlap) out.say(`  ${file}`);
+  if (next) out.say('Next: ', styled('cyan', next));
+  return { json: { id, target, commit, merged: commits, overlap, proof, next } };
+}
