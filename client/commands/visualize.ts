@@ -8,7 +8,7 @@ import { pickSessionId, type SessionInput } from '../session/pick';
 import { styled } from '../terminal';
 import { pageDocument } from '../viewer/document';
 import { Resources } from '../viewer/resources';
-import { serve } from '../viewer/server';
+import { originOf, serve } from '../viewer/server';
 import { snapshotOf } from '../viewer/snapshot';
 
 interface Input extends SessionInput {
@@ -49,7 +49,7 @@ export async function run(context: Context, input: Input): Promise<Result> {
   const isEmpty = input.id === undefined && sessionIds(home).length === 0;
   const id = isEmpty ? null : await pickSessionId(context, input.id);
 
-  const origin = await serve(new Resources(home, env), port, input.port === undefined);
+  const origin = originOf(await serve(new Resources(home, env), port, input.port === undefined));
   const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
   const url = `${origin}/#/${id ?? ''}`;
   out.table([

@@ -20,9 +20,7 @@ const NOTES: Notes = {
   }),
   recovered: () => warning('Recovered', 'A new worker went on from the record.'),
   stop: ({ reason, detail }) =>
-    reason === 'all_done'
-      ? { label: 'Finished', tone: 'good' }
-      : warning('Stopped', detail ? `${reason}: ${detail}` : reason),
+    reason === 'all_done' ? { label: 'Finished', tone: 'good' } : warning('Stopped', detail ?? reason),
   caps_changed: ({ usd, minutes, iterations, evaluations, parallel }) => ({
     label: 'Caps changed',
     text: Object.entries({ usd, minutes, iterations, evaluations, parallel })

@@ -54,8 +54,7 @@ async function listen(server: http.Server, port: number, orNextFree: boolean): P
   }
 }
 
-/** Gives the origin that it serves on, for as long as the process lives. */
-export async function serve(resources: Resources, port: number, orNextFree: boolean): Promise<string> {
+export async function serve(resources: Resources, port: number, orNextFree: boolean): Promise<http.Server> {
   const { html, policy } = pageDocument();
   const server = http.createServer((request, response) => {
     void answer(request, resources, html).then(({ status, type, body }) => {
@@ -71,5 +70,10 @@ export async function serve(resources: Resources, port: number, orNextFree: bool
     });
   });
   await listen(server, port, orNextFree);
-  return `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
+  return server;
+}
+
+export function originOf(server: http.Server): string {
+  const { address, port } = server.address() as AddressInfo;
+  return `http://${address}:${port}`;
 }

@@ -83,7 +83,7 @@ function Counts({ files }: { files: FileDiff[] }): JSX.Element {
 }
 
 function File({ file, open }: { file: FileDiff; open: boolean }): JSX.Element {
-  const [, change, mode] = file.patch.match(/^(new file|deleted file|new mode) (?:mode )?(\d+)$/m) ?? [];
+  const [, change, mode] = file.patch.match(/\n(new file|deleted file|new mode) (?:mode )?(\d+)\n/) ?? [];
   const summary = (
     <>
       <span class="mono path">{file.path}</span>

@@ -1,0 +1,184 @@
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { scratchDir, until } from '../support/scratch';
+import { bash, gate, submit, write } from '../support/script';
+import { makeWorld } from '../support/world';
+import { HOSTILE, playStory } from '../viewer/story';
+import { startViewer, writeSession } from '../viewer/support';
+import { launchBrowser } from './support';
+
+let world, viewer, browser, exported;
+const pages = [];
+let faults;
+
+/** A page whose errors, policy violations and requests to anywhere else fail the test. */
+async function open(url, options) {
+  const page = await browser.newPage(options);
+  const [home] = url.split('#');
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
+  page.on('request', (request) => request.url().startsWith(home) || faults.push(request.url()));
+  pages.push(page);
+  await page.goto(url);
+  return page;
+}
+
+const sees = (page, text) => page.getByText(text).first().waitFor();
+const at = (route, base = viewer.list_url) => `${base}#/${world.id}${route}`;
+
+beforeAll(async () => {
+  world = await playStory();
+  const file = path.join(scratchDir(), 'review.html');
+  await world.tilth('visualize', world.id, '--export', file);
+  exported = pathToFileURL(file).href;
+  [viewer, browser] = await Promise.all([startViewer(world.home), launchBrowser()]);
+});
+beforeEach(() => void (faults = []));
+afterEach(async () => {
+  await Promise.all(pages.splice(0).map((page) => page.close()));
+  expect(faults).toEqual([]);
+});
+
+test('the list leads to a session, with its graph, timeline and plots', async () => {
+  const page = await open(viewer.list_url);
+  await page.getByRole('link', { name: /invoice-export/ }).click();
+  await sees(page, `tilth resume ${world.id} --iterations 14`);
+  expect(await page.locator('.task-row .title').count()).toBe(6);
+  expect(await page.getByRole('img', { name: /^Crash or restart|^Resumed after/ }).count()).toBe(2);
+  expect(await page.locator('.plot canvas').count()).toBe(2);
+
+  await page.locator('.lane .mark-rejection').click();
+  await page.locator('.step.linked', { hasText: 'Cells are never quoted' }).waitFor();
+});
+
+describe.each(['served', 'exported'])('%s', (kind) => {
+  const base = () => (kind === 'served' ? viewer.list_url : exported);
+
+  test("a task shows its criteria first, a check's output, and each review's diff", async () => {
+    const page = await open(at('/T-002', base()));
+    await sees(page, "In the worker's words");
+    expect((await page.locator('article h2').allTextContents()).slice(0, 2)).toEqual([
+      'Criteria and evidence',
+      'Rejections, work-arounds and doubts',
+    ]);
+    await page.locator('.submission', { hasText: 'rejected' }).getByRole('link', { name: 'diff' }).click();
+    await page.locator('tr.add', { hasText: 'String(value)' }).locator('.hljs-keyword').waitFor();
+
+    await page.goto(at('/T-001', base()));
+    await page.locator('.submission', { hasText: 'check failed' }).locator('.checks summary').click();
+    await sees(page, '250 == 500');
+  });
+
+  test('markup from a model, a tool or a task file stays text', async () => {
+    const page = await open(at('', base()));
+    for (const [tab, place] of [
+      ['review', '.markdown'],
+      ['conversation', '.said'],
+      ['diff', '.patch'],
+    ]) {
+      await page.goto(at(`/T-003/${tab}`, base()));
+      await page.locator(place, { hasText: HOSTILE }).waitFor();
+      if (tab === 'conversation') {
+        await page.keyboard.press('e');
+        await page
+          .locator('pre', { hasText: `named ${HOSTILE}` })
+          .first()
+          .waitFor();
+      }
+      expect(await page.locator('#app :is(img, script)').count()).toBe(0);
+    }
+    expect(await page.evaluate('window.hacked')).toBeUndefined();
+  });
+});
+
+test('the keyboard reaches a step, unfolds it and changes the theme', async () => {
+  const page = await open(at(''), { colorScheme: 'dark' });
+  const press = async (keys, then) => {
+    for (const key of keys) await page.keyboard.press(key);
+    await sees(page, then);
+  };
+  await sees(page, 'Export invoices as CSV');
+  await press(['j', 'j', 'Enter'], 'Commas and quotes are escaped');
+  await press(['['], 'A line counts once');
+  await press(['2'], 'I will read what is there first.');
+  await press(['/', ...'lines of an', 'Enter'], 'read_file');
+  await page.getByText('Iteration 1').waitFor({ state: 'detached' });
+  await press(['j', 'Enter'], 'Sums the lines of an invoice');
+  await press(['u'], 'Context size');
+
+  const background = () => page.evaluate('getComputedStyle(document.documentElement).backgroundColor');
+  const dark = await background();
+  await page.keyboard.press('t');
+  await page.reload();
+  expect(await background()).not.toBe(dark);
+});
+
+test('no view is wider than a narrow window', async () => {
+  const page = await open(at(''), { viewport: { width: 360, height: 700 } });
+  const views = [
+    [viewer.list_url, '.session-row[href]'],
+    [at(''), '.plot canvas'],
+    [at('/T-003'), '.criteria li'],
+    [at('/T-002/conversation'), '.step'],
+    [at('/T-002/diff'), '.patch'],
+  ];
+  for (const [url, drawn] of views) {
+    await page.goto(url);
+    await page.locator(drawn).first().waitFor();
+    expect([url, await page.evaluate('document.documentElement.scrollWidth <= innerWidth')]).toEqual([
+      url,
+      true,
+    ]);
+  }
+});
+
+test("a step's link opens it, far down a long conversation", async () => {
+  const id = '20260101-120000-aaaaaa';
+  writeSession(world.home, id, { iterations: 400 });
+  const step = (await viewer.get(`sessions/${id}/tasks/T-001/steps/2`)).find(({ text }) =>
+    text.endsWith('case-300'),
+  );
+  const page = await open(`${viewer.list_url}#/${id}/T-001/conversation/${step.id}`);
+  const result = page.getByText('ok 300 - the case passes');
+  await until(async () => (await result.boundingBox()).y < 720);
+  expect((await result.boundingBox()).y).toBeGreaterThan(0);
+});
+
+test('a live session is followed with no reload, and links to Temporal once its UI is up', async () => {
+  const next = gate(bash('echo second'));
+  const live = await makeWorld({
+    files: { 'a.sql': '-- old\r\nselect 1;\r\nend' },
+    worker: [write('a.sql', '++ new\r\nselect 1;\r\nend\n'), next, submit()],
+  });
+  await live.start();
+  await next.reached;
+  const page = await open(`${viewer.list_url}#/${live.id}/T-001/conversation`);
+  await sees(page, 'working');
+  await page.locator('summary', { hasText: 'write_file' }).click();
+  next.open();
+  await sees(page, 'echo second');
+  await sees(page, 'Committed');
+  expect(await page.locator('details[open]').count()).toBe(1);
+
+  await page.keyboard.press('3');
+  await page.locator('.patch').waitFor();
+  const rows = await page
+    .locator('.patch tr:not(.hunk)')
+    .evaluateAll((all) =>
+      all.map((row) => [row.className, ...[...row.cells].map((cell) => cell.textContent.trim())]),
+    );
+  expect(rows).toEqual([
+    ['del', '1', '', '-- old'],
+    ['add', '', '1', '++ new'],
+    ['normal', '2', '2', 'select 1;'],
+    ['del', '3', '', 'end'],
+    ['add', '', '3', 'end'],
+  ]);
+
+  await page.keyboard.press('u');
+  await sees(page, 'No checks are configured');
+  const link = page.getByRole('link', { name: 'Open in Temporal' });
+  expect(await link.count()).toBe(0);
+  const { ui_url } = await live.json('up');
+  expect(await link.getAttribute('href')).toBe(`${ui_url}/namespaces/default/workflows/${live.id}`);
+});
