@@ -1,5 +1,6 @@
 // A task's changes: from the record where a review kept them, and else from git.
 import { z } from 'zod';
+import { messageOf } from '../../store/errors';
 import { readJson } from '../../store/files';
 import { shortSha } from '../../store/format';
 import { diffTrees } from '../../store/git/diff';
@@ -24,6 +25,8 @@ const KeptDiff: z.ZodType<FileDiff[]> = z.array(
     patch: z.string(),
   }),
 );
+
+const none = (why: string): DiffView => ({ caption: why, files: [] });
 
 function readKept(file: string): FileDiff[] | null {
   try {
@@ -85,12 +88,14 @@ export async function diffView(
     log,
     reviewed.findLast(({ step }) => review === LATEST || step === review),
   );
-  if (review !== LATEST)
-    return kept ?? { caption: 'The record does not hold the diff of this review.', files: [] };
-  const found = task.status === 'done' && kept ? kept : ((await fromGit(log, task, env)) ?? kept);
+  if (review !== LATEST) return kept ?? none('The record does not hold the diff of this review.');
+  if (task.status === 'done' && kept) return kept;
   const leftWork = task.status === 'done' || task.status === 'failed' || task.ref !== null;
-  const why = leftWork
-    ? 'The record holds no diff of this task, and its commit is no longer in the repo.'
-    : 'Nothing of this task has been reviewed.';
-  return found ?? { caption: why, files: [] };
+  if (!leftWork) return kept ?? none('Nothing of this task has been reviewed.');
+  try {
+    const found = (await fromGit(log, task, env)) ?? kept;
+    return found ?? none('The record holds no diff of this task, and its commit is no longer in the repo.');
+  } catch (error) {
+    return kept ?? none(`The record holds no diff of this task, and git cannot give it: ${messageOf(error)}`);
+  }
 }

@@ -61,6 +61,12 @@ test('a record of Tilth 0.2 gives its cases and steps, and its diffs come from g
   ]);
   expect((await get('tasks/T-001/diff/latest')).files).toMatchObject([{ path: 'one.txt' }]);
   expect((await get('tasks/T-002/diff/latest')).files).toMatchObject([{ path: 'two.txt' }]);
+
+  writeFiles(source, { '.git/config': '[broken' });
+  expect(await get('tasks/T-001/diff/latest')).toEqual({
+    caption: expect.stringContaining('bad config'),
+    files: [],
+  });
 });
 
 (fs.existsSync(SAMPLE) ? test : test.skip)('so does one that Tilth 0.2 itself wrote', async () => {

@@ -163,6 +163,7 @@ export async function playStory({ home, pace = 0 } = {}) {
   const crash = gate(
     says('The reviewer is right. I will quote the cells.', write('src/csv.js', csv(quoting))),
   );
+  const review = gate(accept(`${HOSTILE} is escaped.`));
   const pause = gate(says(null, write('src/pdf.js', 'exports.toPdf = () => {};\n')));
   const slowly = (script) =>
     script.map((entry, at) => async (request) => {
@@ -202,7 +203,7 @@ export async function playStory({ home, pace = 0 } = {}) {
         CSV_REJECTION,
         accept('Cells are quoted as RFC 4180 asks, and the run on a name with a comma shows it.'),
       ]),
-      'T-003': slowly([accept(`${HOSTILE} is escaped.`)]),
+      'T-003': slowly([review]),
     },
   });
   const feature = path.join(repo, '.tilth/invoice-export');
@@ -210,10 +211,13 @@ export async function playStory({ home, pace = 0 } = {}) {
 
   await world.json('start', feature, '--iterations', '7', '--usd', '2', '--minutes', '5');
   await world.json('skip', world.id, '--task', 'T-005');
-  await crash.reached;
+  // Both lanes wait for the model, so the crash cuts no command.
+  await Promise.all([crash.reached, review.reached]);
+  await until(async () => (await world.json('status', world.id)).running_seconds > 0);
   await world.kill('worker');
   await until(() => world.events('recovered').length > 0);
   crash.open();
+  review.open();
   await pause.reached;
   await world.json('pause', world.id);
   pause.open();
