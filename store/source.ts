@@ -19,7 +19,7 @@ export async function openSource(state: SessionState, env: Env): Promise<Repo> {
 }
 
 /** Where the branch was made, unless it has since been rebased onto or merged with newer commits of HEAD. */
-async function forkPoint(repo: Repo, branch: string): Promise<string | null> {
+export async function forkPoint(repo: Repo, branch: string): Promise<string | null> {
   const tip = await repo.resolve(headRef(branch));
   if (!tip) return null;
   const shared = await repo.git(['merge-base', 'HEAD', tip]).catch(() => null);

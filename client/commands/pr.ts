@@ -33,7 +33,7 @@ async function propose(
   const github = await GitHub.open(repo, remote, site);
   if (!github) {
     const file = record.paths.file('pull-request.md');
-    writeText(file, describe(record, status));
+    writeText(file, describe(publication, status));
     out.say(
       `\`gh\` is not installed or not logged in, so no pull request was opened. Its description is in ${file}`,
     );
@@ -43,9 +43,9 @@ async function propose(
   if (!open)
     return {
       pr: 'opened',
-      url: await github.create(state.branch, base, titleOf(state), describe(record, status)),
+      url: await github.create(state.branch, base, titleOf(state), describe(publication, status)),
     };
-  await github.update(open, describe(record, status, open.body), input.base);
+  await github.update(open, describe(publication, status, open.body), input.base);
   return { pr: 'updated', url: open.url };
 }
 
@@ -58,8 +58,8 @@ async function browse({ env, out }: Context, url: string): Promise<void> {
 
 export async function run(context: Context, input: PrInput): Promise<Result> {
   const publication = await openPublication(context, input);
-  const { record, remote, tip } = publication;
-  if (tip === record.state.base) {
+  const { record, remote, commits } = publication;
+  if (commits.length === 0) {
     throw new TilthError(`Session ${record.id} has no commit to propose yet.`, {
       hint: `See \`tilth status ${record.id}\`.`,
     });

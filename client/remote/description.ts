@@ -2,11 +2,12 @@
 import path from 'node:path';
 import { counted, dollars, oneLine, shortSha } from '../../store/format';
 import { ledgerOf } from '../../store/record/ledger';
-import type { SessionRecord } from '../../store/record/session-record';
 import { type SessionState, tasksInOrder, type TaskState } from '../../store/record/state';
 import type { LedgerEntry } from '../../store/record/events';
+import { isPlaceholder } from '../../store/source';
 import type { Status } from '../../store/status';
 import { inert } from './inert';
+import type { Publication } from './publish';
 
 /** GitHub's limit is in characters. Counting bytes is on the safe side of however it counts them. */
 export const MOST_BYTES = 65_536;
@@ -34,6 +35,9 @@ function list(label: string, texts: string[], { characters, items }: Detail): st
   const shown = texts.slice(0, items).map((text) => `- ${inert(text, characters)}`);
   return [`**${label}**`, [...shown, ...more].join('\n')];
 }
+
+const commitLine = ({ commit, subject }: Publication['commits'][number]): string =>
+  `${shortSha(commit)} ${subject}`;
 
 function outcomeOf({ status, commit, failure }: TaskState): string {
   if (status === 'done') return commit ? shortSha(commit) : 'done';
@@ -69,7 +73,7 @@ function proofSection({ proof }: SessionState, status: Status, detail: Detail): 
     const what = name === run ? `\`${run}\`` : `${name} (\`${run}\`)`;
     return passed ? `Passed: ${what}` : `Failed: ${what}. ${outcome}`;
   });
-  const unreviewed = proof.unreviewed.map(({ commit, subject }) => `${shortSha(commit)} ${subject}`);
+  const unreviewed = proof.unreviewed.filter(({ subject }) => !isPlaceholder(subject)).map(commitLine);
   return [
     status.proof === 'current'
       ? `Current for ${shortSha(proof.commit)}, with ${counted(proof.verdicts.length, 'accepted task')}.`
@@ -89,7 +93,8 @@ function costLine({ models }: SessionState, status: Status): string {
   return `Built by Tilth in session ${id}: ${inert(`${cost}, ${counted(tokens, 'token')}; ${roles}`, 400)}.`;
 }
 
-function render({ state, paths }: SessionRecord, status: Status, detail: Detail): string {
+function render({ record: { state, paths }, commits }: Publication, status: Status, detail: Detail): string {
+  const placeholders = commits.filter(({ subject }) => isPlaceholder(subject)).map(commitLine);
   const tasks = tasksInOrder(state);
   const shown = tasks.slice(0, detail.tasks);
   const done = tasks.filter((task) => task.status === 'done').length;
@@ -105,6 +110,7 @@ function render({ state, paths }: SessionRecord, status: Status, detail: Detail)
     `${done} of ${counted(tasks.length, 'task')} done.${unfinished}`,
     '## Proof',
     ...proofSection(state, status, detail),
+    ...list('Unreviewed work of failed attempts, on this branch', placeholders, detail),
     '## Tasks',
     ...shown.flatMap((task) => taskSection(task, ledgerOf(paths, task), detail)),
     tasks.length > shown.length && `- and ${tasks.length - shown.length} more`,
@@ -117,14 +123,14 @@ function render({ state, paths }: SessionRecord, status: Status, detail: Detail)
 }
 
 /** What people wrote around our part of `existing` stays. */
-export function describe(record: SessionRecord, status: Status, existing = ''): string {
+export function describe(publication: Publication, status: Status, existing = ''): string {
   const [from, to] = [existing.indexOf(BEGIN), existing.lastIndexOf(END)];
   const [before, after] =
     from >= 0 && to > from
       ? [existing.slice(0, from), existing.slice(to + END.length)]
       : [existing && `${existing}\n\n`, '\n'];
   for (const detail of DETAILS) {
-    const text = before + render(record, status, detail) + after;
+    const text = before + render(publication, status, detail) + after;
     if (Buffer.byteLength(text) <= MOST_BYTES) return text;
   }
   return existing;

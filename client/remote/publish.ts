@@ -4,7 +4,7 @@ import { TilthError } from '../../store/errors';
 import { shortSha } from '../../store/format';
 import type { Repo } from '../../store/git/repo';
 import { SessionRecord } from '../../store/record/session-record';
-import { headRef, isPlaceholder, openSource } from '../../store/source';
+import { forkPoint, headRef, isPlaceholder, openSource } from '../../store/source';
 import type { Context } from '../command';
 import { pickSession, type SessionInput } from '../session/pick';
 import { styled } from '../terminal';
@@ -19,6 +19,8 @@ export interface Publication {
   repo: Repo;
   remote: Remote;
   tip: string;
+  /** The session's commits, oldest first. */
+  commits: { commit: string; subject: string }[];
 }
 
 export interface Pushed {
@@ -42,7 +44,9 @@ export async function openPublication(context: Context, input: RemoteInput): Pro
       hint: state.archived ? '`tilth recover` lists saved work.' : `See \`tilth status ${id}\`.`,
     });
   }
-  return { record, repo, remote: await Remote.open(repo, input.remote), tip };
+  const base = state.base ?? (await forkPoint(repo, state.branch));
+  const commits = await repo.log(base ?? tip, tip);
+  return { record, repo, remote: await Remote.open(repo, input.remote), tip, commits };
 }
 
 /** The FAILED commits that this session made. A subject proves nothing: somebody may have amended one. */
@@ -97,8 +101,7 @@ export async function publish(
       ? `${branch} is up to date on ${where}.`
       : `Pushed ${branch} at ${shortSha(tip)} to ${where}${inPlace}.`,
   );
-  const subject = await repo.git(['log', '-1', '--format=%s', tip]);
-  if (isPlaceholder(subject))
-    out.warn(styled('yellow', 'note: '), `Its last commit was not reviewed: ${subject}`);
+  for (const { subject } of publication.commits.filter((each) => isPlaceholder(each.subject)))
+    out.warn(styled('yellow', 'note: '), `This commit was not reviewed: ${subject}`);
   return { id, branch, remote: remote.name, remote_url: remote.shownUrl, commit: tip, outcome };
 }

@@ -126,3 +126,13 @@ test('a nested repo and an edited submodule, which no commit can hold, are moved
   ]);
   expect((await world.json('recover')).rescued).toContain(path.join(world.home.dir, 'rescued', world.id));
 });
+
+test('a worktree that git cannot read is moved aside whole', async () => {
+  const world = await merged();
+  world.git('config', 'filter.broken.clean', 'false');
+  world.git('config', 'filter.broken.required', 'true');
+  writeFiles(world.workspace, { '.gitattributes': 'notes.txt filter=broken\n', 'notes.txt': 'mine\n' });
+  const { code, rescued } = await world.json('cleanse', '-y');
+  expect([code, checkouts(world)]).toEqual([0, 1]);
+  expect(fs.readFileSync(path.join(rescued[0], 'notes.txt'), 'utf8')).toBe('mine\n');
+});
