@@ -1,15 +1,20 @@
-// The log as bytes: whole lines in, whole lines out.
+// The log as bytes: whole appends in, whole appends out.
 import fs from 'node:fs';
 
 const NEWLINE = 0x0a;
+/** Ends each line of an append but its last. JSON takes no notice of it. */
+const CONTINUED = ' ';
 const CHUNK_BYTES = 1 << 20;
 
-/** Yields each whole line between `offset` and `size`, with the offset after it. A torn last line is left unread. */
-export function* linesFrom(
-  fd: number,
-  offset: number,
-  size: number,
-): Generator<{ line: string; end: number }> {
+interface Line {
+  line: string;
+  /** The offset after it. */
+  end: number;
+}
+
+/** Yields the lines between `offset` and `size`. A torn last append is left unread, so it is all or nothing. */
+export function* linesFrom(fd: number, offset: number, size: number): Generator<Line> {
+  const append: Line[] = [];
   let unread = Buffer.alloc(0);
   while (offset + unread.length < size) {
     const chunk = Buffer.allocUnsafe(
@@ -22,16 +27,17 @@ export function* linesFrom(
       const line = unread.toString('utf8', 0, at);
       unread = unread.subarray(at + 1);
       offset += at + 1;
-      yield { line, end: offset };
+      append.push({ line, end: offset });
+      if (!line.endsWith(CONTINUED)) yield* append.splice(0);
     }
   }
 }
 
-/** Puts `text` durably after the last whole line, which ends at `end`. On failure, nothing of it stays. */
-export function appendAt(fd: number, end: number, text: string): void {
+/** Puts `lines` durably after the last whole append, which ends at `end`. On failure, nothing of them stays. */
+export function appendAt(fd: number, end: number, lines: string[]): void {
   if (fs.fstatSync(fd).size > end) fs.ftruncateSync(fd, end);
   try {
-    fs.writeFileSync(fd, text);
+    fs.writeFileSync(fd, `${lines.join(`${CONTINUED}\n`)}\n`);
     fs.fdatasyncSync(fd);
   } catch (error) {
     fs.ftruncateSync(fd, end);

@@ -92,7 +92,7 @@ export class SessionRecord {
       const lines = events.map((event) => masked(serialise(event, new Date().toISOString()), this.keys));
       // A line that cannot be read back would damage the record for good.
       lines.forEach(parseEvent);
-      appendAt(fd, this.offset, `${lines.join('\n')}\n`);
+      appendAt(fd, this.offset, lines);
       this.readOn(fd);
       if (events.some(isMilestone)) writeProjections(this.paths, this.state, this.offset);
     });
