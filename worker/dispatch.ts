@@ -14,6 +14,8 @@ export async function wake(client: Client, home: Home, id: string): Promise<void
     args: [id],
     taskQueue: machine,
     signal: syncSignal,
+    // A task that times out is replayed from the start, so a short limit keeps a busy worker from ever catching up.
+    workflowTaskTimeout: '1 minute',
     memo: { machine, workflows: thisBuild().workflows },
   });
 }

@@ -9,7 +9,7 @@ import { isSessionId } from '../store/record/catalog';
 import { parseHandle } from '../store/record/errands';
 import { shouldRun } from '../store/record/state';
 import { wake } from './dispatch';
-import { describe, isOfThisBuild, retireIfOutdated, unstick } from './rejoin';
+import { describe, isInHand, isOfThisBuild, retireIfOutdated, unstick } from './rejoin';
 
 const ROUND_MS = 1000;
 /** A session that should run and has had no step for this long has lost one to the server. */
@@ -51,12 +51,18 @@ export class Keeper {
     for (const session of this.sessions.all) {
       if (this.quietMs(session) < STALLED_MS || session.gone || !shouldRun(session.state)) continue;
       this.nudgedAt.set(session, performance.now());
-      void this.attempt(session.id, () => this.takeUp(session.id));
+      void this.attempt(session.id, () => this.nudge(session.id));
     }
   }
 
   private quietMs(session: LiveSession): number {
     return Math.min(session.registry.idleMs, performance.now() - (this.nudgedAt.get(session) ?? 0));
+  }
+
+  /** A worker that is merely behind with its workflow tasks would only fall further behind. */
+  private async nudge(id: string): Promise<void> {
+    const workflow = await describe(this.client, id);
+    if (!workflow || !isInHand(workflow, this.since)) await this.takeUp(id);
   }
 
   /** Opens a session whose launch is new, in case its CLI died before it told Temporal. */
@@ -77,9 +83,12 @@ export class Keeper {
     const session = sessions.open(id);
     if (!session || session.gone) return;
     const { state } = session;
-    if (state.stop?.reason === 'all_done' && state.notified) return forgetLaunch(session);
-
     const workflow = await describe(client, id);
+    if (state.stop?.reason === 'all_done' && state.notified) {
+      if (workflow?.status.name === 'RUNNING') await this.rejoin(id, workflow);
+      // Not awaited: a resume holds the launch's lock until this worker is ready.
+      return void this.attempt(id, () => forgetLaunch(session));
+    }
     if (
       workflow?.status.name === 'TERMINATED' &&
       isOfThisBuild(workflow) &&

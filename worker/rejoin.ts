@@ -3,6 +3,10 @@ import { randomUUID } from 'node:crypto';
 import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { thisBuild } from '../store/package';
 
+type ResetPoint = Parameters<
+  Client['workflowService']['resetWorkflowExecution']
+>[0]['workflowTaskFinishEventId'];
+
 const TASK_STARTED = 2;
 
 export async function describe(client: Client, id: string): Promise<WorkflowExecutionDescription | null> {
@@ -25,26 +29,37 @@ export async function retireIfOutdated(client: Client, open: WorkflowExecutionDe
   return true;
 }
 
+/** Whether the workflow has a task that this worker is at, or will come to. `since` is when it last lost its tasks. */
+export function isInHand({ raw }: WorkflowExecutionDescription, since: number): boolean {
+  const task = raw.pendingWorkflowTask;
+  const startedAt = Number(task?.startedTime?.seconds) * 1000 + Number(task?.startedTime?.nanos) / 1e6;
+  return !!task && (task.state !== TASK_STARTED || startedAt >= since);
+}
+
 /** Frees the workflow from the dead worker's sticky queue, and from a workflow task that it took and never finished. */
 export async function unstick(
-  client: Client,
+  { workflowService, options: { namespace } }: Client,
   open: WorkflowExecutionDescription,
   since: number,
 ): Promise<void> {
-  const { namespace } = client.options;
   const execution = { workflowId: open.workflowId, runId: open.runId };
-  const task = open.raw.pendingWorkflowTask;
-  const startedAt = Number(task?.startedTime?.seconds) * 1000 + Number(task?.startedTime?.nanos) / 1e6;
-  if (task?.state === TASK_STARTED && startedAt < since) {
-    // Unlike a new workflow, a reset keeps the signals that have not been handled.
-    await client.workflowService.resetWorkflowExecution({
+  if (!open.raw.pendingWorkflowTask || isInHand(open, since)) {
+    await workflowService.resetStickyTaskQueue({ namespace, execution });
+    return;
+  }
+
+  // Unlike a new workflow, a reset keeps the signals that have not been handled.
+  const resetTo = (event: ResetPoint): Promise<unknown> =>
+    workflowService.resetWorkflowExecution({
       namespace,
       workflowExecution: execution,
-      workflowTaskFinishEventId: open.raw.workflowExecutionInfo?.historyLength,
+      workflowTaskFinishEventId: event,
       reason: 'Its worker died during a workflow task.',
       requestId: randomUUID(),
     });
-  } else {
-    await client.workflowService.resetStickyTaskQueue({ namespace, execution });
-  }
+  await resetTo(open.raw.workflowExecutionInfo?.historyLength).catch(async () => {
+    // A task that began in one write with the end of the last is no point to reset to, so that one is done again too.
+    const { history } = await workflowService.getWorkflowExecutionHistoryReverse({ namespace, execution });
+    await resetTo(history?.events?.find((event) => event.workflowTaskCompletedEventAttributes)?.eventId);
+  });
 }

@@ -31,6 +31,8 @@ const LOCK_WAIT_MS = 2000;
 const AWAKE_CHECK_MS = 1000;
 /** A step that waits for a model or a command costs the worker next to nothing. */
 const STEPS_AT_ONCE = 2000;
+/** They share one thread. A new worker that replayed all its sessions at once would finish none in time. */
+const WORKFLOW_TASKS_AT_ONCE = 8;
 
 async function connect({ connectionOptions }: ConnectOptions, retryMs: number): Promise<NativeConnection> {
   for (let reported = false; ; reported = true) {
@@ -82,6 +84,7 @@ export async function runWorker({
       workflowBundle: { codePath: packageFile('dist/workflow-bundle.js') },
       activities: createActivities(sessions),
       maxConcurrentActivityTaskExecutions: STEPS_AT_ONCE,
+      maxConcurrentWorkflowTaskExecutions: WORKFLOW_TASKS_AT_ONCE,
       stickyQueueScheduleToStartTimeout: '1s',
     }),
     keeper.takeUpAll(),

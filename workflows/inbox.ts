@@ -13,9 +13,10 @@ import { quickSteps } from './steps';
 export class Inbox {
   /** Temporal takes one cancellation per run, so the next needs a new run. */
   cancelled = false;
+  /** The CLI has written to the record, or the worker is new. */
+  nudged = false;
   private readonly waiting: Signal[] = [];
   private received = 0;
-  private nudged = false;
 
   constructor(private readonly session: string) {
     const take = (name: Signal['name'], argument?: unknown): void => {

@@ -1,7 +1,7 @@
 import { CancellationScope, condition, continueAsNew } from '@temporalio/workflow';
 import { Board } from './board';
 import { Inbox } from './inbox';
-import { historyIsLong, until } from './interruption';
+import { historyIsLong, historyIsWorthShedding, until } from './interruption';
 import { startable } from './schedule';
 import { steps } from './steps';
 import { runTask } from './task';
@@ -21,8 +21,9 @@ export async function session(id: string): Promise<void> {
   // To cancel is to pause, which the inbox sees to.
   await CancellationScope.nonCancellable(async () => {
     for (;;) {
+      const sheds = inbox.nudged && historyIsWorthShedding();
       await inbox.deliver();
-      if (historyIsLong() || inbox.cancelled) await continueAsNew<typeof session>(id);
+      if (sheds || historyIsLong() || inbox.cancelled) await continueAsNew<typeof session>(id);
       const open = await board.read();
       if (inbox.hasMail) continue;
       if (!open || (board.facts.stop === 'all_done' && board.facts.notified)) return;
