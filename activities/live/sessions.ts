@@ -75,6 +75,8 @@ export class Sessions {
     const session = new LiveSession(record, this.deps, this.draining.signal);
     if (shouldRun(record.state) && session.clock.runningMs > 0)
       session.append({ type: 'recovered', payload: {} });
+    // A kill may have come between an append and the files that follow from it.
+    if (!session.gone) record.project();
     this.live.set(id, session);
     return session;
   }
