@@ -6,6 +6,8 @@ const path = require('node:path');
 const { promisify } = require('node:util');
 const { asyncLocalStorage: activities } = require('@temporalio/activity');
 const { Sessions } = require('../../dist/activities/live/sessions');
+const { appendAt } = require('../../dist/store/record/log');
+const { serialise } = require('../../dist/store/record/session-record');
 const { nextStep } = require('../../dist/store/record/position');
 
 const GIT_THAT_WRITES =
@@ -26,7 +28,7 @@ function placeOf({ state }, lane) {
   return `${lane} ${task.attempts}/${task.iteration - redone} ${nextStep(state, task)}`;
 }
 
-function followSteps() {
+function followSteps(hasStopped) {
   const followed = new WeakSet();
   const { open } = Sessions.prototype;
   Sessions.prototype.open = function (...args) {
@@ -37,7 +39,8 @@ function followSteps() {
     session.registry.run = (lane, isCut, work) =>
       run(lane, isCut, (signal) => {
         const step = steps.getStore() ?? { session: session.id, place: placeOf(session, lane), seen: [] };
-        return steps.run(step, work, signal);
+        // The step of a stopped session never ends, as far as Temporal can tell.
+        return steps.run(step, work, signal).finally(() => hasStopped(session.id) && never());
       });
     return session;
   };
@@ -49,6 +52,8 @@ const withoutIds = (text) =>
     .replace(/\b[0-9a-f]{12,}\b/g, 'SHA')
     .trim();
 
+const whereGitRuns = ({ cwd }) => (/\/(workspace|T-\d+)$/.test(cwd) ? ` in ${path.basename(cwd)}` : '');
+
 /** The effect's session and name, such as `T-001 1/2 tool: rename a.txt`. */
 function effect(what, session = steps.getStore()?.session) {
   const step = steps.getStore() ?? { place: activities.getStore()?.info.activityType ?? 'worker', seen: [] };
@@ -58,8 +63,17 @@ function effect(what, session = steps.getStore()?.session) {
   return { session, name: `${step.place}: ${name}${earlier > 0 ? ` #${earlier + 1}` : ''}` };
 }
 
+/** Writes the events as a power cut might leave them: all but the end of the last. */
+function tear({ paths }, events) {
+  const lines = events.map((event) => serialise(event, new Date().toISOString()));
+  const fd = fs.openSync(paths.events, 'a');
+  appendAt(fd, fs.readFileSync(paths.events).lastIndexOf('\n') + 1, lines);
+  fs.ftruncateSync(fd, fs.fstatSync(fd).size - 10);
+  fs.closeSync(fd);
+}
+
 /**
- * Has `fate.stopsAt(moment, effect)` asked before and after each effect, and gives the wrapper for the
+ * Has `fate.stopsAt(moment, effect)` asked before, after and (for a batch of events) amid each effect, and gives the wrapper for the
  * activities' dependencies. A session that has been stopped has no further effect: its calls hang or throw.
  */
 function watchEffects(fate) {
@@ -100,7 +114,7 @@ function watchEffects(fate) {
     if (program !== 'git') return execFile(program, ...rest);
     const [args, options, done] = rest;
     const command = args.filter((arg, at) => arg !== '-c' && args[at - 1] !== '-c').join(' ');
-    const it = GIT_THAT_WRITES.test(command) && effect(`git ${command}`);
+    const it = GIT_THAT_WRITES.test(command) && effect(`git ${command}${whereGitRuns(options)}`);
     if (it ? fate.stopsAt('before', it) : isStopped()) return {};
     return execFile(program, args, options, (...result) => {
       if (!(it && fate.stopsAt('after', it))) done(...result);
@@ -125,6 +139,7 @@ function watchEffects(fate) {
         if (events.length === 0) return events;
         const it = effect(`append ${events.map(({ type }) => type).join('+')}`, record.id);
         if (fate.stopsAt('before', it)) unwind();
+        if (events.length > 1 && fate.stopsAt('amid', it, () => tear(record, events))) unwind();
         appending = { ...it, left: events.length };
         return events;
       });
@@ -132,12 +147,12 @@ function watchEffects(fate) {
     return record;
   }
 
-  followSteps();
+  followSteps(fate.hasStopped);
   return (deps) => ({
     ...deps,
     openRecord: (dir, listener) => watchRecord(deps.openRecord, dir, listener),
     complete: around(() => 'model call', deps.complete),
-    runCommand: around(() => 'command', deps.runCommand),
+    runCommand: around(({ command }) => `command ${command.replace(/\d/g, '')}`, deps.runCommand),
   });
 }
 

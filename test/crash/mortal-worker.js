@@ -7,7 +7,7 @@ const { runSupervised } = require('../../dist/worker/supervised');
 const { watchEffects } = require('./effects');
 
 /** How long stopped sessions wait for one that is having no effects. */
-const PATIENCE_MS = 2000;
+const PATIENCE_MS = 15_000;
 
 const controlFile = path.join(process.env.TILTH_HOME, 'mortal.json');
 const journalFile = path.join(process.env.TILTH_HOME, 'mortal.jsonl');
@@ -18,25 +18,28 @@ let patience;
 
 const die = () => process.kill(process.pid, 'SIGKILL');
 
-function hasDiedAt(point) {
-  return fs.readFileSync(journalFile, 'utf8').includes(JSON.stringify({ point, fatal: true }).slice(0, -1));
-}
+const journal = () => fs.readFileSync(journalFile, 'utf8');
 
-/** Each point that matches is fatal once. With `shared`, the kill waits until every running session is at one. */
-function stopsAt(moment, { session, name }) {
+const hasDiedAt = (point) => journal().includes(JSON.stringify({ point, fatal: true }).slice(0, -1));
+
+/** Each point that matches is fatal once. In `company`, the kill waits until every running session is at one. */
+function stopsAt(moment, { session, name }, doPart) {
   if (stopped.has(session)) return true;
-  const { match, shared } = JSON.parse(fs.readFileSync(controlFile, 'utf8'));
+  const { match, company } = JSON.parse(fs.readFileSync(controlFile, 'utf8'));
   const point = `${moment} ${name}`;
   const fatal = match !== null && new RegExp(match).test(point) && !hasDiedAt(point);
   fs.appendFileSync(journalFile, `${JSON.stringify({ point, fatal, session, pid: process.pid })}\n`);
-  patience?.refresh();
-  if (!fatal) return false;
+  if (fatal) doPart?.();
+  if (fatal) stopped.add(session);
+  if (fatal && (company === 1 || !session)) die();
+  if (stopped.size === 0) return false;
 
-  stopped.add(session);
-  const others = [...records.values()].filter(({ id, state }) => shouldRun(state) && !stopped.has(id));
-  if (!shared || !session || others.length === 0) die();
-  patience ??= setTimeout(die, PATIENCE_MS);
-  return true;
+  const haveAllBegun = new Set(journal().match(/"session":"[^"]+"/g)).size >= company;
+  const isAtWork = ({ id, state }) => shouldRun(state) && !stopped.has(id);
+  if (fatal && haveAllBegun && ![...records.values()].some(isAtWork)) die();
+  clearTimeout(patience);
+  patience = setTimeout(die, PATIENCE_MS);
+  return fatal;
 }
 
 runSupervised(

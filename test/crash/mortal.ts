@@ -20,10 +20,13 @@ export async function startMortal(home) {
       control({ match: null });
       writeText(journalFile, '');
     },
-    /** Starts a new journal, and has the worker die once at each point that matches, those of its recovery too. */
-    dieAt(match, { shared = false } = {}) {
+    /**
+     * Starts a new journal, and has the worker die once at each point that matches, those of its recovery too.
+     * With a `company` of sessions, each is held at a point of its own until one kill serves them all.
+     */
+    dieAt(match, { company = 1 } = {}) {
       mortal.spare();
-      control({ match: match.source, shared });
+      control({ match: match.source, company });
     },
     /** `{ point, fatal, session, pid }` for each point that was reached. */
     journal: () =>
