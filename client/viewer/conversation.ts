@@ -47,7 +47,7 @@ function eventsAround(log: SessionLog, task: string): Logged[] {
   return [...own, ...during].sort((a, b) => Number(a.id) - Number(b.id));
 }
 
-export function conversationOf(log: SessionLog, task: string): Step[][] {
+function pagesOf(log: SessionLog, task: string): Step[][] {
   const steps: (Step | null)[] = [];
   let call: Step | null = null;
   for (const event of eventsAround(log, task)) {
@@ -60,6 +60,17 @@ export function conversationOf(log: SessionLog, task: string): Step[][] {
   return Array.from({ length: Math.ceil(shown.length / PAGE_STEPS) }, (_, page) =>
     shown.slice(page * PAGE_STEPS, (page + 1) * PAGE_STEPS),
   );
+}
+
+const latest = new WeakMap<SessionLog, { key: string; pages: Step[][] }>();
+
+/** Its pages are asked for one after another, so the last conversation is kept until the log grows. */
+export function conversationOf(log: SessionLog, task: string): Step[][] {
+  const key = `${task} ${log.events.length}`;
+  const kept = latest.get(log);
+  const pages = kept?.key === key ? kept.pages : pagesOf(log, task);
+  latest.set(log, { key, pages });
+  return pages;
 }
 
 /** Steps and their blocks are only ever added, so counting them tells one state of a page from another. */

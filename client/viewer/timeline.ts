@@ -124,7 +124,8 @@ class Builder {
 function timesOf(events: Logged[]): number[] {
   const sharing = new Map<string, number>();
   const places = events.map(({ ts }) => {
-    const place = ts.includes('.') ? 0 : (sharing.get(ts) ?? 0);
+    if (ts.includes('.')) return 0;
+const place = sharing.get(ts) ?? 0;
     sharing.set(ts, place + 1);
     return place;
   });

@@ -8,7 +8,7 @@ import { duration } from './words';
 
 function Output({ session, check }: { session: string; check: CheckResult }): JSX.Element {
   const { value, error } = useResource<OutputView>(address.output(session, check.output));
-  const output = value?.text.trimEnd() ?? error?.error;
+  const output = value?.text.trimEnd() ?? error?.error ?? '…';
   return (
     <pre class="code">{[`$ ${check.run}`, output, `[${check.outcome}]`].filter(Boolean).join('\n')}</pre>
   );

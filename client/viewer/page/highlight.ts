@@ -1,5 +1,5 @@
 // Code as lines of HTML. highlight.js escapes the text, and adds only its own spans.
-import hljs from 'highlight.js/lib/common';
+import type { HLJSApi } from 'highlight.js';
 
 /** Beyond this, colour costs more than it gives. */
 const MOST_CHARACTERS = 100_000;
@@ -8,7 +8,9 @@ const languageOf = (name: string): string => name.split(/[./]/).at(-1)?.toLowerC
 
 /** `name` is a language, or a file's name. */
 export function highlighted(text: string, name = ''): string {
-  const known = text.length <= MOST_CHARACTERS && hljs.getLanguage(languageOf(name));
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- Setting up its grammars would delay every page.
+const hljs = require('highlight.js/lib/common') as HLJSApi;
+const known = text.length <= MOST_CHARACTERS && hljs.getLanguage(languageOf(name));
   return hljs.highlight(text, { language: known ? languageOf(name) : 'plaintext', ignoreIllegals: true })
     .value;
 }

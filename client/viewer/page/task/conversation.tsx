@@ -12,7 +12,7 @@ import type { TabProps } from './task-page';
 const NEAR_END_PX = 80;
 
 /** Every page of the conversation. One is fetched again only when its version has changed. */
-function useSteps({ session, task, view }: TabProps): Loaded<Step[]> {
+function useSteps({ session, task, view }: TabProps): Loaded<Step[][]> {
   const kept = useRef<{ version: number; steps: Step[] }[]>([]).current;
   return useLoaded(`steps ${view.pages.join()}`, async () => {
     for (const [page, version] of view.pages.entries()) {
@@ -21,63 +21,67 @@ function useSteps({ session, task, view }: TabProps): Loaded<Step[]> {
       if (!steps) return failure;
       kept[page] = { version, steps };
     }
-    return { value: kept.flatMap(({ steps }) => steps) };
+    return { value: kept.map(({ steps }) => steps) };
   });
 }
 
 /** A reader who has scrolled to the end stays there as steps arrive. */
-function useTail(steps: Step[] | undefined): void {
+function useTail(pages: Step[][] | undefined): void {
   const page = document.documentElement;
   const wasAtEnd = scrollY > 0 && scrollY + innerHeight >= page.scrollHeight - NEAR_END_PX;
   useLayoutEffect(() => {
     if (wasAtEnd) scrollTo(0, page.scrollHeight);
-  }, [steps]);
+  }, [pages]);
 }
 
 const mentions = ({ label, text, blocks }: Step, words: string): boolean =>
-  [label, text, ...blocks.map((block) => block.text)].some((each) => each.toLowerCase().includes(words));
+  !words || [label, text, ...blocks.map((block) => block.text)].some((each) => each.toLowerCase().includes(words));
 
-export function Conversation(props: TabProps): JSX.Element {
-  const { session, task, step } = props;
-  const { value: steps, error } = useSteps(props);
-  const [filter, setFilter] = useState('');
-  const [unfolded, setUnfolded] = useState(false);
-  // A link may name an event that has no step of its own. The step before it stands for it.
-  const linked =
-    steps?.find(({ id }) => id === step) ?? steps?.findLast(({ id }) => Number(id) <= Number(step));
-  useReveal(linked?.id, !!steps);
-  useTail(steps);
+interface PageProps {
+  steps: Step[];
+  href: string;
+  filter: string;
+  unfolded: boolean;
+  linked: Step | undefined;
+  isLast: boolean;
+}
 
+/** Drawn again only when it changes. It is laid out only when near the window, unless a link or new steps may lead there. */
+function Page({ steps, href, filter, unfolded, linked, isLast }: PageProps): JSX.Element {
+  const own = linked && steps.includes(linked) ? linked : undefined;
   const rows = useMemo(
     () =>
       steps
-        ?.filter((each) => !filter || mentions(each, filter))
-        .map((each) => (
-          <StepRow
-            key={each.id}
-            step={each}
-            href={link(session.id, task.id, 'conversation', each.id)}
-            isLinked={each === linked}
-            open={unfolded}
-          />
-        )),
-    [steps, filter, unfolded, linked],
+        .filter((step) => mentions(step, filter))
+        .map((step) => <StepRow key={step.id} step={step} href={`${href}/${step.id}`} isLinked={step === own} open={unfolded} />),
+    [steps, filter, unfolded, own],
   );
+  return <div class={own || isLast || filter ? '' : 'distant'}>{rows}</div>;
+}
+
+export function Conversation(props: TabProps): JSX.Element {
+  const { session, task, step } = props;
+  const { value: pages, error } = useSteps(props);
+  const [filter, setFilter] = useState('');
+  const [unfolded, setUnfolded] = useState(false);
+  const steps = pages?.flat() ?? [];
+  // A link may name an event that has no step of its own. The step before it stands for it.
+  const linked = steps.find(({ id }) => id === step) ?? steps.findLast(({ id }) => Number(id) <= Number(step));
+  useReveal(linked?.id, !!pages);
+  useTail(pages);
+
+  const shared = { href: link(session.id, task.id, 'conversation'), filter, unfolded, linked };
   return (
     <>
       <div class="toolbar">
         <Filter label="Filter steps" onChange={setFilter} />
-        <button data-key="e" onClick={() => setUnfolded(!unfolded)}>
-          {unfolded ? 'Fold all' : 'Unfold all'}
-        </button>
+        <button data-key="e" onClick={() => setUnfolded(!unfolded)}>{unfolded ? 'Fold all' : 'Unfold all'}</button>
       </div>
       {error && <Problem error={error} />}
-      {rows && (
+      {pages && (
         <section class="card conversation">
-          {rows}
-          {rows.length === 0 && (
-            <p class="empty">{filter ? 'No step fits the filter.' : 'This task has not begun.'}</p>
-          )}
+          {pages.map((page, at) => <Page steps={page} isLast={at === pages.length - 1} {...shared} />)}
+          {!steps.some((each) => mentions(each, filter)) && <p class="empty">{filter ? 'No step fits the filter.' : 'This task has not begun.'}</p>}
         </section>
       )}
     </>
