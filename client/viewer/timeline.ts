@@ -125,7 +125,7 @@ function timesOf(events: Logged[]): number[] {
   const sharing = new Map<string, number>();
   const places = events.map(({ ts }) => {
     if (ts.includes('.')) return 0;
-const place = sharing.get(ts) ?? 0;
+    const place = sharing.get(ts) ?? 0;
     sharing.set(ts, place + 1);
     return place;
   });

@@ -9,8 +9,8 @@ const languageOf = (name: string): string => name.split(/[./]/).at(-1)?.toLowerC
 /** `name` is a language, or a file's name. */
 export function highlighted(text: string, name = ''): string {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- Setting up its grammars would delay every page.
-const hljs = require('highlight.js/lib/common') as HLJSApi;
-const known = text.length <= MOST_CHARACTERS && hljs.getLanguage(languageOf(name));
+  const hljs = require('highlight.js/lib/common') as HLJSApi;
+  const known = text.length <= MOST_CHARACTERS && hljs.getLanguage(languageOf(name));
   return hljs.highlight(text, { language: known ? languageOf(name) : 'plaintext', ignoreIllegals: true })
     .value;
 }

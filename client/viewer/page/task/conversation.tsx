@@ -35,7 +35,8 @@ function useTail(pages: Step[][] | undefined): void {
 }
 
 const mentions = ({ label, text, blocks }: Step, words: string): boolean =>
-  !words || [label, text, ...blocks.map((block) => block.text)].some((each) => each.toLowerCase().includes(words));
+  !words ||
+  [label, text, ...blocks.map((block) => block.text)].some((each) => each.toLowerCase().includes(words));
 
 interface PageProps {
   steps: Step[];
@@ -53,7 +54,15 @@ function Page({ steps, href, filter, unfolded, linked, isLast }: PageProps): JSX
     () =>
       steps
         .filter((step) => mentions(step, filter))
-        .map((step) => <StepRow key={step.id} step={step} href={`${href}/${step.id}`} isLinked={step === own} open={unfolded} />),
+        .map((step) => (
+          <StepRow
+            key={step.id}
+            step={step}
+            href={`${href}/${step.id}`}
+            isLinked={step === own}
+            open={unfolded}
+          />
+        )),
     [steps, filter, unfolded, own],
   );
   return <div class={own || isLast || filter ? '' : 'distant'}>{rows}</div>;
@@ -66,7 +75,8 @@ export function Conversation(props: TabProps): JSX.Element {
   const [unfolded, setUnfolded] = useState(false);
   const steps = pages?.flat() ?? [];
   // A link may name an event that has no step of its own. The step before it stands for it.
-  const linked = steps.find(({ id }) => id === step) ?? steps.findLast(({ id }) => Number(id) <= Number(step));
+  const linked =
+    steps.find(({ id }) => id === step) ?? steps.findLast(({ id }) => Number(id) <= Number(step));
   useReveal(linked?.id, !!pages);
   useTail(pages);
 
@@ -75,13 +85,19 @@ export function Conversation(props: TabProps): JSX.Element {
     <>
       <div class="toolbar">
         <Filter label="Filter steps" onChange={setFilter} />
-        <button data-key="e" onClick={() => setUnfolded(!unfolded)}>{unfolded ? 'Fold all' : 'Unfold all'}</button>
+        <button data-key="e" onClick={() => setUnfolded(!unfolded)}>
+          {unfolded ? 'Fold all' : 'Unfold all'}
+        </button>
       </div>
       {error && <Problem error={error} />}
       {pages && (
         <section class="card conversation">
-          {pages.map((page, at) => <Page steps={page} isLast={at === pages.length - 1} {...shared} />)}
-          {!steps.some((each) => mentions(each, filter)) && <p class="empty">{filter ? 'No step fits the filter.' : 'This task has not begun.'}</p>}
+          {pages.map((page, at) => (
+            <Page steps={page} isLast={at === pages.length - 1} {...shared} />
+          ))}
+          {!steps.some((each) => mentions(each, filter)) && (
+            <p class="empty">{filter ? 'No step fits the filter.' : 'This task has not begun.'}</p>
+          )}
         </section>
       )}
     </>
