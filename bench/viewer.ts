@@ -16,7 +16,10 @@ const WHEN_DRAWN = `window.drawn = new Promise((resolve) => {
   requestAnimationFrame(look);
 })`;
 
-/** The median from navigation to the session's page. Each run has a new viewer, which has not yet read the record. */
+/**
+ * The median from navigation to the session's page. Each run opens a new viewer as soon as it has printed
+ * its address, which it does before it reads the record.
+ */
 export async function measureViewer(): Promise<{ events: number; openMs: number }> {
   try {
     const home = newHome();
@@ -24,9 +27,9 @@ export async function measureViewer(): Promise<{ events: number; openMs: number 
     const browser = await launchBrowser();
     const times: number[] = [];
     for (let run = 0; run < RUNS; run++) {
-      const viewer = await startViewer(home, [ID, '--port', '0']);
       const page = await browser.newPage();
       await page.addInitScript(WHEN_DRAWN);
+      const viewer = await startViewer(home, [ID, '--port', '0']);
       await page.goto(viewer.url);
       times.push(await page.evaluate<number>('window.drawn'));
       await page.close();

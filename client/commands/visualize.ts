@@ -6,6 +6,7 @@ import { sessionIds } from '../../store/record/catalog';
 import type { Context, Result } from '../command';
 import { pickSessionId, type SessionInput } from '../session/pick';
 import { styled } from '../terminal';
+import { address } from '../viewer/addresses';
 import { pageDocument } from '../viewer/document';
 import { Resources } from '../viewer/resources';
 import { originOf, serve } from '../viewer/server';
@@ -49,7 +50,8 @@ export async function run(context: Context, input: Input): Promise<Result> {
   const isEmpty = input.id === undefined && sessionIds(home).length === 0;
   const id = isEmpty ? null : await pickSessionId(context, input.id);
 
-  const origin = originOf(await serve(new Resources(home, env), port, input.port === undefined));
+  const resources = new Resources(home, env);
+  const origin = originOf(await serve(resources, port, input.port === undefined));
   const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
   const url = `${origin}/#/${id ?? ''}`;
   out.table([
@@ -58,6 +60,8 @@ export async function run(context: Context, input: Input): Promise<Result> {
   ]);
   out.say(styled('dim', 'Press Ctrl-C to stop the viewer.'));
   out.jsonNow({ id, url, list_url: `${origin}/` });
+  // The record is read while the browser is on its way. If it is damaged, the page says so.
+  if (id) await resources.get(address.session(id)).catch(() => undefined);
   await stopped;
   return { json: undefined };
 }

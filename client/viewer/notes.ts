@@ -31,6 +31,12 @@ const NOTES: Notes = {
   task_added: ({ task }) => ({ label: 'Task added', text: `${task.id}: ${task.title}` }),
   notice: ({ text }) => warning('Note', text),
   proof: ({ commit }) => ({ label: 'Proof', text: `for ${shortSha(commit)}` }),
+  update_ended: ({ moved }) =>
+    moved ? { label: 'Updated', text: "with the target's commits" } : { label: 'Not updated' },
+  accept_approved: ({ proof }) => ({
+    label: 'Approved',
+    text: `${shortSha(proof.commit)}, to land on ${proof.target}`,
+  }),
   archived: () => ({ label: 'Archived' }),
   setup_finished: ({ command, passed }) => ({ label: 'Setup', text: command, tone: toneOf(passed) }),
 
