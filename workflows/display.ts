@@ -29,7 +29,7 @@ export function statusOf(id: string, facts: SessionFacts | null): WorkflowStatus
 
 function rowOf({ id, status, phase, iteration, commit, stop }: TaskFacts): string {
   const where = phase ? `${phase}, iteration ${iteration}` : (commit?.slice(0, 7) ?? '');
-  return `| ${id} | ${stop ? `${status} (${stop})` : status} | ${where} |`;
+  return `- **${id}** ${stop ? `${status} (${stop})` : status}${where && ` · ${where}`}`;
 }
 
 export function detailsOf(facts: SessionFacts): string {
@@ -39,10 +39,9 @@ export function detailsOf(facts: SessionFacts): string {
   const done = tasks.filter(({ status }) => status === 'done').length;
   return [
     `**${stateOf(facts)}${facts.stop ? ` (${facts.stop})` : ''}** · ${done} of ${tasks.length} tasks done · ` +
-      `$${facts.spendUsd.toFixed(4)} of $${limits.usd} · ${facts.tokens} tokens`,
+      // The UI reads text between dollar signs as mathematics.
+      `${facts.spendUsd.toFixed(4)} of ${limits.usd} USD · ${facts.tokens} tokens`,
     '',
-    '| Task | Status | At |',
-    '|---|---|---|',
     ...tasks.slice(from, from + MAX_ROWS).map(rowOf),
     '',
     'Signals: `pause`, `resume`, `skip` with `"T-002"`, and `setCaps` with `{"usd": 20}` ' +

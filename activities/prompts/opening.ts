@@ -1,6 +1,7 @@
 // The first message of a task's conversation.
 import type { Task } from '../../store/feature/model';
-import { listed } from '../../store/format';
+import { listed, oneLine } from '../../store/format';
+import type { Repo } from '../../store/git/repo';
 import { checksFor } from '../../store/proof';
 import { ledgerOf } from '../../store/record/ledger';
 import { type SessionState, tasksInOrder, type TaskState } from '../../store/record/state';
@@ -9,6 +10,8 @@ import { render } from './render';
 import { ledgerView, planAround, taskView } from './views';
 
 const PROGRESS_LINES = 20;
+const ROOT_ENTRIES = 60;
+const NAME_CHARACTERS = 60;
 
 const asCode = (texts: string[]): string => texts.map((text) => `\`${text}\``).join(', ');
 
@@ -18,7 +21,21 @@ function skippedBefore(state: SessionState, task: TaskState, { dependsOn }: Task
   return awaited.filter((id) => state.tasks.get(id)?.status === 'skipped');
 }
 
-export function openingPrompt({ session, task }: TaskStep, spec: Task): string {
+/** Saves the worker the reply that it would spend on looking around. */
+async function layoutOf(repo: Repo, commit: string): Promise<string> {
+  const entries = (await repo.git(['ls-tree', '-z', commit])).split('\0').filter(Boolean);
+  const names = entries.map(
+    (entry) => entry.slice(entry.indexOf('\t') + 1) + (entry.startsWith('040000') ? '/' : ''),
+  );
+  return (
+    listed(
+      names.map((name) => oneLine(name, NAME_CHARACTERS)),
+      ROOT_ENTRIES,
+    ) || 'nothing yet'
+  );
+}
+
+export async function openingPrompt({ session, task }: TaskStep, spec: Task, base: string): Promise<string> {
   const { state, plan, project } = session;
   const { iterations, sandbox } = state.terms.limits;
   const hosts =
@@ -32,6 +49,7 @@ export function openingPrompt({ session, task }: TaskStep, spec: Task): string {
     plan: planAround(state, task, (each) => ` (${each === task ? 'yours' : each.status})`),
     progress: progress.join('\n'),
     iterations,
+    layout: await layoutOf(await session.repo(), base),
     earlierWork: task.work !== null,
     skipped: listed(skippedBefore(state, task, spec)),
     setup: asCode(project.setup),

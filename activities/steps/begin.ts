@@ -52,7 +52,7 @@ export async function beginTask(step: TaskStep): Promise<void> {
     await worktree.setHead(base, state.branch);
   }
 
-  const content = openingPrompt(step, spec);
+  const content = await openingPrompt(step, spec, base);
   const common = { step: key, ...about(step, 0, attempt) };
   const loaded = session.plan.context.map((file) => file.name);
   const channels = { agents_md: { present: loaded.length > 0, loaded } };

@@ -26,7 +26,12 @@ const PREVIEW_CHARACTERS = 500;
 const REPEATS_BEFORE_TELLING = 3;
 
 export function specOf({ name, description, schema }: Definition<unknown>): ToolSpec {
-  const parameters = z.toJSONSchema(schema, { io: 'input' });
+  const parameters = z.toJSONSchema(schema, {
+    io: 'input',
+    override({ jsonSchema }) {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+    },
+  });
   // Gemini refuses this key.
   delete parameters.$schema;
   return { name, description, parameters };

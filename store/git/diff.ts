@@ -21,7 +21,8 @@ export interface FileDiff {
 
 const NOTHING: Entry = { mode: ABSENT, id: '' };
 
-const PATCH_FLAGS = `-p -U3 --text --no-textconv --no-ext-diff --no-renames --no-color --diff-algorithm=myers
+// Ten lines of context, since the evaluator cannot open a file.
+const PATCH_FLAGS = `-p -U10 --text --no-textconv --no-ext-diff --no-renames --no-color --diff-algorithm=myers
   --indent-heuristic --ignore-submodules=none --submodule=short --src-prefix=a/ --dst-prefix=b/`.split(/\s+/);
 
 /** The whole diff. No attribute or setting can hide or reshape any of it, and nothing is written to the repo. */

@@ -58,6 +58,7 @@ describe('a feature with one rejection', () => {
   test('each task starts a fresh conversation, and the rejection comes back in the old one', () => {
     const [first] = world.asked('worker', 'T-002');
     expect(first.messages).toHaveLength(2);
+    expect(first.prompt).toContain('repository: AGENTS.md, README.md, a.txt, b.txt\n');
     expect(first.prompt).toMatch(
       /Use tabs[^]*A feature in parts[^]*T-001 · done[^]*## Your task\n\nT-002: Task 2/,
     );
