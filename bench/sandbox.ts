@@ -4,6 +4,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { type Confinement, runCommand } from '../activities/shell/run-command';
 import { git } from '../store/git/run';
+import { median } from './measure';
 
 const WARM_UP = 5;
 const RUNS = 101;
@@ -53,8 +54,4 @@ async function timeTrue(home: string, cwd: string, confinement: Confinement | nu
   const { exitCode } = await runCommand(spec, new AbortController().signal);
   if (exitCode !== 0) throw new Error(`\`true\` failed: ${fs.readFileSync(spec.outputFile, 'utf8')}`);
   return performance.now() - started;
-}
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1] as number;
 }

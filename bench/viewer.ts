@@ -3,6 +3,7 @@ import { launchBrowser } from '../test/browser/support';
 import { cleanUp } from '../test/support/scratch';
 import { newHome } from '../test/support/world';
 import { startViewer, writeSession } from '../test/viewer/support';
+import { median } from './measure';
 
 const ID = '20260101-120000-aaaaaa';
 const RUNS = 7;
@@ -35,7 +36,7 @@ export async function measureViewer(): Promise<{ events: number; openMs: number 
       await page.close();
       viewer.child.kill();
     }
-    return { events, openMs: times.toSorted((a, b) => a - b)[RUNS >> 1] as number };
+    return { events, openMs: median(times) };
   } finally {
     await cleanUp();
   }

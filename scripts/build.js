@@ -12,7 +12,7 @@ const LAYERS = ['workflows', 'activities', 'store', 'worker', 'client'];
 function sourcesOf(layer) {
   return fs
     .readdirSync(path.join(root, layer), { recursive: true })
-    .filter((file) => file.endsWith('.ts') && !file.endsWith('.d.ts') && !file.startsWith('viewer/page/'))
+    .filter((file) => /(?<!\.d)\.ts$|\.md$/.test(file) && !file.startsWith('viewer/page/'))
     .map((file) => path.join(root, layer, file))
     .sort();
 }
@@ -36,7 +36,7 @@ async function build() {
   const sources = LAYERS.flatMap(sourcesOf);
   fs.rmSync(dist, { recursive: true, force: true });
   await esbuild.build({
-    entryPoints: sources,
+    entryPoints: sources.filter((file) => file.endsWith('.ts')),
     outdir: dist,
     outbase: root,
     format: 'cjs',

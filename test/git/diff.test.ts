@@ -12,11 +12,17 @@ async function diffOf(root, env = cleanEnv()) {
 }
 
 test('no attribute, setting or variable hides or reshapes a diff, and nothing is written', async () => {
-  const root = makeRepo({ 'a.js': 'function f() {\n1\n2\n\n4\n5\n' });
-  commitFiles(root, { 'a.js': 'function f() {\n1\n2\n\n4\nfive\n', '.gitattributes': '*.js -diff\n' });
+  const root = makeRepo({ 'a.js': 'function f() {\n' + '0\n'.repeat(7) + '1\n2\n\n4\n5\n' });
+  commitFiles(root, {
+    'a.js': 'function f() {\n' + '0\n'.repeat(7) + '1\n2\n\n4\nfive\n',
+    '.gitattributes': '*.js -diff\n',
+  });
   const wire = tripwire();
-  const patch = 'diff --git a/a.js b/a.js\n--- a/a.js\n+++ b/a.js\n@@ -3,4 +3,4 @@\n 2\n \n 4\n-5\n+five\n';
-  const expected = { path: 'a.js', added: 1, removed: 1, bytes: 27, omitted: null, patch };
+  const patch =
+    'diff --git a/a.js b/a.js\n--- a/a.js\n+++ b/a.js\n@@ -3,11 +3,11 @@\n' +
+    ' 0\n'.repeat(6) +
+    ' 1\n 2\n \n 4\n-5\n+five\n';
+  const expected = { path: 'a.js', added: 1, removed: 1, bytes: 41, omitted: null, patch };
   expect((await diffOf(root))['a.js']).toEqual(expected);
 
   writeFiles(root, { '.git/info/attributes': '* diff=x\n' });

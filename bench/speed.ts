@@ -1,0 +1,46 @@
+// What a user can feel, beside a peer. The two take turns, so that the machine's mood falls on both.
+import type { Home } from '../store/home';
+import { newHome } from '../test/support/world';
+import { stopService } from '../worker/service/control';
+import { median, type Options, type Row, time, times } from './measure';
+import { type Command, OURS, pace, rig } from './rig';
+
+type Measure = (command: Command, home: Home) => Promise<number>;
+
+const perIteration =
+  (iterations: number): Measure =>
+  async (command, home) => {
+    const subject = await rig(command, { iterations }, home);
+    await subject.run();
+    return pace(subject, 0, iterations);
+  };
+
+const launch: Measure = async (command, home) => {
+  const subject = await rig(command, {}, home);
+  const { launched } = await subject.run();
+  return subject.arrivals[0]! - launched;
+};
+
+const coldLaunch: Measure = async (command, home) => {
+  await stopService(home);
+  return launch(command, home);
+};
+
+const info: Measure = async (command, home) => (await (await rig(command, {}, home)).cli('info')).ms;
+
+export async function* speed({ peer, runs }: Options): AsyncGenerator<Row> {
+  const sides = (peer ? [OURS, peer] : [OURS]).map((command) => ({ command, home: newHome() }));
+  const compare = async (name: string, measure: Measure): Promise<Row> => {
+    const samples = sides.map((): number[] => []);
+    for (let run = 0; run < runs; run++) {
+      for (const [at, { command, home }] of sides.entries()) samples[at]?.push(await measure(command, home));
+    }
+    const [ours = NaN, theirs] = samples.map(median);
+    return theirs ? [name, time(ours), time(theirs), times(ours / theirs)] : [name, time(ours)];
+  };
+  yield compare('Launch to first request, cold', coldLaunch);
+  yield compare('Launch to first request, service up', launch);
+  yield compare('`info`', info);
+  yield compare('Time per iteration, over 100', perIteration(100));
+  yield compare('Time per iteration, over 500', perIteration(500));
+}

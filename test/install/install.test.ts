@@ -1,0 +1,61 @@
+// Needs the npm registry, so `npm test` leaves it to `npm run test:install`. It installs what is committed.
+import { execFile, spawn } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { devDependencies, version } from '../../package.json';
+import { packageFile } from '../../store/package';
+import { cleanEnv, git, onCleanUp, scratchDir, until } from '../support/scratch';
+import { newHome } from '../support/world';
+
+const run = async (program, args, options) =>
+  (await promisify(execFile)(program, args, { maxBuffer: 1e8, ...options })).stdout;
+const npm = (cwd, ...args) => run('npm', [...args, '--no-audit', '--no-fund'], { cwd });
+
+function cloneOfProject() {
+  const clone = scratchDir();
+  git(clone, 'clone', '--quiet', packageFile(), '.');
+  return clone;
+}
+
+async function tarball() {
+  const clone = cloneOfProject();
+  fs.symlinkSync(packageFile('node_modules'), path.join(clone, 'node_modules'));
+  await npm(clone, 'pack');
+  return path.join(clone, `tilth-temporal-${version}.tgz`);
+}
+
+test.each([
+  ['a tarball', tarball],
+  ['a git URL', () => `git+file://${cloneOfProject()}`],
+])(
+  'installed from %s, it runs the demo, the viewer and skill install',
+  async (_, source) => {
+    const prefix = scratchDir();
+    await npm(prefix, 'install', '--global', '--prefix', prefix, await source());
+    const installed = path.join(prefix, 'lib/node_modules/tilth-temporal');
+    const tools = Object.keys(devDependencies).filter((name) => !name.startsWith('@types/'));
+    expect(tools.filter((name) => fs.existsSync(path.join(installed, 'node_modules', name)))).toEqual([]);
+
+    const program = path.join(prefix, 'bin/tilth');
+    const options = { cwd: prefix, env: cleanEnv({ TILTH_HOME: newHome().dir, TMPDIR: scratchDir() }) };
+    const tilth = (...args) => run(program, args, options);
+    expect(await tilth('--version')).toBe(`${version}\n`);
+    expect(JSON.parse(await tilth('demo', '--json'))).toMatchObject({ state: 'done', proof: 'current' });
+
+    await tilth('skill', 'install', '--dir', 'skills');
+    expect(fs.readFileSync(path.join(prefix, 'skills/tilth-feature-author/SKILL.md'), 'utf8')).toContain(
+      'name: tilth-feature-author',
+    );
+
+    await tilth('visualize', '--export', 'session.html');
+    expect(fs.readFileSync(path.join(prefix, 'session.html'), 'utf8')).toContain('Format a duration');
+    const viewer = spawn(program, ['visualize', '--port', '0'], options);
+    onCleanUp(() => viewer.kill());
+    let said = '';
+    viewer.stdout.on('data', (text) => (said += text));
+    const [url] = await until(() => /http:\/\/\S+(?=\s)/.exec(said));
+    expect(await (await fetch(url)).text()).toContain('<script');
+  },
+  900_000,
+);
