@@ -71,7 +71,7 @@ function holdsOthers(place: Place, record: string, spare: Set<bigint | undefined
 
 function isBlocked(
   place: Place,
-  { path: record, after }: TreeChange,
+  { path: record, before, after }: TreeChange,
   spare: Set<bigint | undefined>,
 ): boolean {
   const names = record.split('/');
@@ -79,8 +79,8 @@ function isBlocked(
     const above = statOf(place, names.slice(0, depth).join('/'));
     if (!above?.isDirectory()) return !!above && !spare.has(above.ino);
   }
-  // A folder stays where it is, unless a file is to take its place.
-  if (!isFile(after) && statOf(place, record)?.isDirectory()) return false;
+  // A submodule's folder stays where it is, unless a file is to take its place.
+  if (!isFile(before) && !isFile(after) && statOf(place, record)?.isDirectory()) return false;
   return holdsOthers(place, record, spare);
 }
 
