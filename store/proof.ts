@@ -5,6 +5,7 @@ import { type Check, DEFAULT_CHECK_TIMEOUT_SECONDS, type Project, type Task } fr
 import { listed, shellWord, shortSha } from './format';
 import type { LoggedCommit, Repo } from './git/repo';
 import { uncommittedWork } from './landing/workspace';
+import { hasLanded } from './record/errands';
 import type { Plan, Proof } from './record/events';
 import type { SessionRecord } from './record/session-record';
 import { isSettled, type SessionState, tasksInOrder } from './record/state';
@@ -113,7 +114,11 @@ export async function proofStanding(record: SessionRecord, repo: Repo | null): P
     const renew = flawInTasks(state)?.renew ?? `tilth done ${id}`;
     return { proof: 'none', why: 'nothing has been proven yet', renew };
   }
-  if (state.archived) return { proof: 'stale', why: 'the session is archived', renew: 'tilth recover' };
+  if (state.archived) {
+    const landed = state.errands.some((errand) => errand.kind === 'accept' && hasLanded(errand));
+    const why = `the session ${landed ? `landed on ${state.target}, and ` : ''}is archived`;
+    return { proof: 'stale', why, renew: 'tilth recover' };
+  }
   if (!repo)
     return { proof: 'stale', why: `the repo is no longer at ${state.source}`, renew: `tilth info ${id}` };
   const flaw =
