@@ -4,6 +4,7 @@ import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { codeOf, messageOf, TilthError } from '../../store/errors';
 import { pageDocument, toJson } from './document';
+import { isAnotherUser } from './peer';
 import type { Resources } from './resources';
 
 const API = '/api/';
@@ -69,6 +70,7 @@ export async function serve(resources: Resources, port: number, orNextFree: bool
       response.end(body);
     });
   });
+  server.on('connection', (socket) => isAnotherUser(socket) && socket.destroy());
   await listen(server, port, orNextFree);
   return server;
 }

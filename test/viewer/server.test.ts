@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
@@ -70,6 +71,15 @@ test('it answers only its own Host, only reads, and forbids the page all else', 
   const policy = (await viewer.request('/')).headers['content-security-policy'];
   expect(policy).toMatch(/^default-src 'none'; script-src 'sha256-[^ ]+; .*frame-ancestors 'none'$/);
   expect(policy).not.toContain('unsafe');
+});
+
+(process.getuid() === 0 ? test : test.skip)('another user of the machine gets no answer', async () => {
+  const { port } = new URL(viewer.url);
+  const request = `exec 3<>/dev/tcp/127.0.0.1/${port}; printf 'GET / HTTP/1.0\\r\\nHost: localhost\\r\\n\\r\\n' >&3; head -n 1 <&3`;
+  const answerTo = (uid) =>
+    spawnSync('/bin/bash', ['-c', request], { uid, cwd: '/', encoding: 'utf8' }).stdout;
+  expect(answerTo(0)).toContain('200 OK');
+  expect(answerTo(65534)).toBe('');
 });
 
 test('no path, name or link leads out of the record', async () => {
