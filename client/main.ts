@@ -1,12 +1,26 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { codeOf, messageOf, TilthError } from '../store/errors';
+import { codeOf, isDiskFull, messageOf, TilthError } from '../store/errors';
 import type { Env } from '../store/home';
 import { thisBuild } from '../store/package';
 import { locateHome } from '../store/settings/locate-home';
 import { EXIT, type Result } from './command';
 import { createProgram } from './program';
 import { styled, Terminal } from './terminal';
+
+function explained(error: unknown): TilthError {
+  if (error instanceof TilthError) return error;
+  if (isDiskFull(error)) {
+    return new TilthError('The disk is full.', {
+      details: [messageOf(error)],
+      hint: 'Make room, then run the command again.',
+    });
+  }
+  return new TilthError(messageOf(error), {
+    kind: 'fault',
+    hint: 'Run `tilth doctor` to check this machine.',
+  });
+}
 
 /** The one place where a failure becomes words and an exit code. */
 function report(error: unknown, out: Terminal): Result {
@@ -15,13 +29,7 @@ function report(error: unknown, out: Terminal): Result {
       ? { json: undefined }
       : { json: { error: error.message }, exit: EXIT.refused };
   }
-  const { message, details, hint, kind } =
-    error instanceof TilthError
-      ? error
-      : new TilthError(messageOf(error), {
-          kind: 'fault',
-          hint: 'Run `tilth doctor` to check this machine.',
-        });
+  const { message, details, hint, kind } = explained(error);
   out.setFooter('');
   out.warn(styled('red', 'error: '), message);
   for (const line of details) out.warn(`  ${line}`);
