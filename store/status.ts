@@ -7,7 +7,7 @@ import { type Env, type Home, workerLockFile } from './home';
 import { isLocked } from './lock';
 import { keptMachineName } from './machine';
 import { proofStanding, type Standing } from './proof';
-import { commandUnderWay, halfLanded } from './record/errands';
+import { commandUnderWay, isHalfLanded } from './record/errands';
 import type { StopReason } from './record/events';
 import { overviewOf, type RunState, runStateOf } from './record/overview';
 import { type Phase, phaseOf } from './record/position';
@@ -57,7 +57,7 @@ export interface Status {
 
 function nextCommand(state: SessionState, runState: RunState, standing: Standing): string | null {
   if (state.archived) return null;
-  const begun = commandUnderWay(state) ?? (halfLanded(state) && 'accept');
+  const begun = commandUnderWay(state) ?? (state.stop && isHalfLanded(state) && 'accept');
   if (begun) return `tilth ${begun} ${state.id}`;
   if (state.closing) return `tilth ${state.closing} ${state.id}`;
   if (runState === 'running') return `tilth follow ${state.id}`;

@@ -4,7 +4,13 @@ import type { Repo } from '../../store/git/repo';
 import { assertCanLand, findTarget, isOnTarget } from '../../store/landing/target';
 import { assertAtRest } from '../../store/landing/workspace';
 import { commitsToLand, proofStanding } from '../../store/proof';
-import { type AcceptErrand, halfLanded, hasLanded, nextHandle } from '../../store/record/errands';
+import {
+  type AcceptErrand,
+  hasLanded,
+  isHalfLanded,
+  lastAccept,
+  nextHandle,
+} from '../../store/record/errands';
 import { Approval } from '../../store/record/events';
 import type { SessionRecord } from '../../store/record/session-record';
 import type { SessionState } from '../../store/record/state';
@@ -24,10 +30,10 @@ interface AcceptInput extends SessionInput {
 
 /** An accept that is under way, has ended the session, or moved the target and stopped short. It needs no new approval. */
 async function earlierAccept(state: SessionState, repo: Repo): Promise<AcceptErrand | null> {
-  const last = state.errands.at(-1);
-  if (last?.kind !== 'accept') return null;
+  const last = lastAccept(state);
+  if (!last) return null;
   if (!last.ended || (state.archived && hasLanded(last))) return last;
-  return halfLanded(state) && (await isOnTarget(repo, last.approval)) ? last : null;
+  return isHalfLanded(state) && (await isOnTarget(repo, last.approval)) ? last : null;
 }
 
 /** Shows what would land, and refuses whatever can be seen to fail. */
@@ -70,7 +76,7 @@ function approve(
   record.update(() => {
     if (state.errands.length > seen.errands && state.errands.at(-1)?.kind === 'accept') return [];
     // After a landing, the clean-up may be what stopped short.
-    if (!halfLanded(state) || !(state.closing || state.archived)) assertAtRest(state);
+    if (!isHalfLanded(state) || !(state.closing || state.archived)) assertAtRest(state);
     if (state.run !== seen.run || state.errands.length > seen.errands) {
       throw new TilthError(`Session ${id} has changed since the preview.`, {
         hint: `Look again with \`tilth accept ${id}\`.`,

@@ -57,8 +57,12 @@ export function commandUnderWay(state: SessionState): Errand['kind'] | 'update' 
 
 export const hasLanded = ({ passed }: AcceptErrand): boolean => passed.includes('move');
 
-/** The last errand, if it moved the target and then stopped short. */
-export function halfLanded({ errands }: SessionState): AcceptErrand | null {
-  const last = errands.at(-1);
-  return last?.kind === 'accept' && hasLanded(last) && last.trouble ? last : null;
+export function lastAccept({ errands }: SessionState): AcceptErrand | undefined {
+  return errands.findLast((errand) => errand.kind === 'accept');
+}
+
+/** Whether the last accept moved the target and then stopped short. */
+export function isHalfLanded(state: SessionState): boolean {
+  const last = lastAccept(state);
+  return !!last?.trouble && hasLanded(last);
 }

@@ -193,6 +193,7 @@ test('a step that fails after the move is finished by a retry, which does not as
     landed: true,
     remaining: [expect.stringContaining('tilth.lock')],
   });
+  await world.done();
   expect(await world.status()).toMatchObject({ archived: false, next: `tilth accept ${world.id}` });
   fs.rmSync(lock);
   expect(await world.json('accept', world.id)).toMatchObject({ code: 0, landed: true, remaining: [] });
