@@ -8,7 +8,7 @@ const { asyncLocalStorage: activities } = require('@temporalio/activity');
 const { Sessions } = require('../../dist/activities/live/sessions');
 const { appendAt } = require('../../dist/store/record/log');
 const { serialise } = require('../../dist/store/record/session-record');
-const { nextStep } = require('../../dist/store/record/position');
+const { taskFacts } = require('../../dist/store/record/facts');
 
 const GIT_THAT_WRITES =
   /^(update-ref|symbolic-ref|commit-tree|clean|merge|notes|checkout|reset) |^read-tree (?!--dry-run).*-u /;
@@ -16,16 +16,19 @@ const GIT_THAT_WRITES =
 const SCRATCH = /\.index$|^[0-9a-f-]{36}$|\.running$|\.tmp$|^tilth-[a-z]+-\w{6}$/;
 const INTERRUPTED = 'The command was interrupted';
 
+const ALL_SET_UP = { plan: null, worktrees: { get: () => ({ ready: true }) } };
+
 const steps = new AsyncLocalStorage();
 const never = () => new Promise(() => {});
 
-/** A command that is made again takes one more iteration, which is not counted, so that names stay the same. */
+/** So that names stay the same, the iteration of a command that is made again is not counted, and setup goes by the step after it. */
 function placeOf({ state }, lane) {
   const task = state.tasks.get(lane);
   if (!task) return activities.getStore()?.info.activityType ?? lane;
   const results = task.attempt?.turns.flatMap((turn) => turn.results) ?? [];
   const redone = results.filter((result) => result?.includes(INTERRUPTED)).length;
-  return `${lane} ${task.attempts}/${task.iteration - redone} ${nextStep(state, task)}`;
+  const { next, call } = taskFacts({ ...state, ...ALL_SET_UP }, task);
+  return `${lane} ${task.attempts}/${task.iteration - redone}${call ? `.${call}` : ''} ${next}`;
 }
 
 function followSteps(hasStopped) {
@@ -50,6 +53,7 @@ const withoutIds = (text) =>
   text
     .replace(/\d{8}-\d{6}-[0-9a-f]{6}/g, 'ID')
     .replace(/\b[0-9a-f]{12,}\b/g, 'SHA')
+    .replace(/(T-\d+\.\d+)\.\d+/g, '$1.N')
     .trim();
 
 const whereGitRuns = ({ cwd }) => (/\/(workspace|T-\d+)$/.test(cwd) ? ` in ${path.basename(cwd)}` : '');

@@ -2,12 +2,12 @@
 // Tests drive it through mortal.ts.
 const fs = require('node:fs');
 const path = require('node:path');
-const { shouldRun } = require('../../dist/store/record/state');
 const { runSupervised } = require('../../dist/worker/supervised');
 const { watchEffects } = require('./effects');
 
-/** How long stopped sessions wait for one that is having no effects. */
+/** How long stopped sessions wait for one that is having no effects, and for the last effects of one that is done. */
 const PATIENCE_MS = 15_000;
+const WINDING_UP_MS = 200;
 
 const controlFile = path.join(process.env.TILTH_HOME, 'mortal.json');
 const journalFile = path.join(process.env.TILTH_HOME, 'mortal.jsonl');
@@ -22,7 +22,7 @@ const journal = () => fs.readFileSync(journalFile, 'utf8');
 
 const hasDiedAt = (point) => journal().includes(JSON.stringify({ point, fatal: true }).slice(0, -1));
 
-/** Each point that matches is fatal once. In `company`, the kill waits until every running session is at one. */
+/** Each point that matches is fatal once. In `company`, the kill waits until every unfinished session is at one. */
 function stopsAt(moment, { session, name }, doPart) {
   if (stopped.has(session)) return true;
   const { match, company } = JSON.parse(fs.readFileSync(controlFile, 'utf8'));
@@ -35,10 +35,11 @@ function stopsAt(moment, { session, name }, doPart) {
   if (stopped.size === 0) return false;
 
   const haveAllBegun = new Set(journal().match(/"session":"[^"]+"/g)).size >= company;
-  const isAtWork = ({ id, state }) => shouldRun(state) && !stopped.has(id);
-  if (fatal && haveAllBegun && ![...records.values()].some(isAtWork)) die();
+  const goesOn = ({ id, state }) => state.stop?.reason !== 'all_done' && !stopped.has(id);
+  const isLast = haveAllBegun && ![...records.values()].some(goesOn);
+  if (fatal && isLast) die();
   clearTimeout(patience);
-  patience = setTimeout(die, PATIENCE_MS);
+  patience = setTimeout(die, isLast ? WINDING_UP_MS : PATIENCE_MS);
   return fatal;
 }
 

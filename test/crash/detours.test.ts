@@ -1,0 +1,62 @@
+// The same kills on the paths that a session takes less often.
+import { newHome } from '../support/world';
+import { startMortal } from './mortal';
+import {
+  compacting,
+  failing,
+  failingLane,
+  rebuilding,
+  rebuildingLane,
+  skipping,
+  skippingLane,
+} from './scenarios';
+import { sweep, SWEEP_TIMEOUT_MS } from './sweep';
+
+jest.setTimeout(SWEEP_TIMEOUT_MS);
+
+let mortal;
+beforeAll(async () => (mortal = await startMortal(newHome())));
+
+async function sweepAll(scenario, match, effects) {
+  const { undisturbed, points, missed } = await sweep(mortal, scenario, match, 4);
+  expect(missed).toEqual([]);
+  for (const effect of effects) expect(points).toContainEqual(expect.stringMatching(effect));
+  return undisturbed;
+}
+
+test('failing a task, and unwinding its placeholder', async () => {
+  const effects = [/ask: append task_failed/, /stop: append stop/, /begin: git update-ref -- refs\/heads/];
+  const world = await sweepAll(failing, / (1\/1 ask|stop|1\/0 begin):/, effects);
+  expect(world.subjects()).toEqual(['T-001: Task 1']);
+  expect(world.tree()).toEqual(['README.md', 'a.txt', 'b.txt']);
+});
+
+test('failing a task in a worktree of its own', async () => {
+  const world = await sweepAll(failingLane, / (1\/1 ask|1\/0 begin):/, [/update-ref -- refs\/tilth\/wip/]);
+  expect(world.tree()).toEqual(['README.md', 'a.txt', 'b.txt']);
+});
+
+test.each([
+  ['in the workspace', skipping],
+  ['in a worktree of its own', skippingLane],
+])('skipping a task %s', async (_, scenario) => {
+  const world = await sweepAll(scenario, / skip:|task_held/, [/skip: append task_skipped/]);
+  expect(world.subjects()).toEqual([]);
+  expect(world.git('show', `refs/tilth/skipped/${world.id}/T-001:half.txt`)).toBe('half');
+});
+
+test('compaction', async () => {
+  const effects = [/append model_fault/, /compact: model call/, /append compacted/];
+  const world = await sweepAll(compacting, / 1\/1 (ask|compact):/, effects);
+  expect(world.asked('other')).toHaveLength(1);
+});
+
+test.each([
+  ["a task's deleted worktree", rebuildingLane, / 1\/3 tool:/],
+  // It is made as any other is, so this is about the files that come back.
+  ['the deleted workspace', rebuilding, / 1\/3 tool: (git clean|rename a.txt|append worktree_ready)/],
+])('rebuilding %s', async (_, scenario, match) => {
+  const world = await sweepAll(scenario, match, [/git clean/, /rename a.txt #2/, /append worktree_ready/]);
+  expect(world.tree()).toEqual(['a.txt', 'built.txt']);
+  expect(world.committed('a.txt')).toBe('one two');
+});
