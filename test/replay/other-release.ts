@@ -1,0 +1,25 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { readText, writeJson } from '../../store/files';
+import { packageFile, thisBuild } from '../../store/package';
+import { scratchDir } from '../support/scratch';
+
+/** The built workflows with one activity under another name, so that neither replays the other's history. */
+export function otherWorkflowCode() {
+  return readText(packageFile('dist/workflow-bundle.js')).replaceAll('beginTask', 'startTask');
+}
+
+/** Installs an older build that has those workflows, and gives its program. */
+export function installOlderRelease() {
+  const root = scratchDir();
+  const file = (name) => path.join(root, name);
+  for (const name of ['package.json', 'dist', 'activities/prompts'])
+    fs.cpSync(packageFile(name), file(name), { recursive: true });
+  fs.symlinkSync(packageFile('node_modules'), file('node_modules'));
+
+  fs.writeFileSync(file('dist/workflow-bundle.js'), otherWorkflowCode());
+  const activities = file('dist/activities/index.js');
+  fs.writeFileSync(activities, readText(activities).replace('beginTask:', 'startTask:'));
+  writeJson(file('dist/build.json'), { ...thisBuild(), builtAt: 0, source: 'older', workflows: 'older' });
+  return file('dist/client/main.js');
+}
