@@ -13,15 +13,16 @@ let mortal;
 beforeAll(async () => {
   mortal = await startMortal(newHome());
 });
-beforeEach(() => mortal.spare());
 
-const provenWorld = () =>
-  finishedWorld({
+function provenWorld() {
+  mortal.spare();
+  return finishedWorld({
     home: mortal.home,
     files: { 'gone.txt': 'old\n', 'other.txt': 'old\n' },
     project: { checks: ['test ! -e report.txt && echo report > report.txt'] },
     worker: [[bash('echo New. > README.md; echo new > new.txt; rm gone.txt'), submit()]],
   });
+}
 
 /** Renews Proof for a commit by hand, lands it, and gives all that a user can see of the outcome. */
 async function proveAndLand(world, arm) {
