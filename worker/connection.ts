@@ -35,9 +35,7 @@ export function connectOptions(env: Env, localAddress?: string): ConnectOptions 
 /** Starts the local service if there is no cluster. */
 export async function connect(home: Home, env: Env, options?: ServiceOptions): Promise<Client> {
   if (clusterAddress(env)) return connectToCluster(env);
-  // Loading the SDK blocks this process, so it waits until the service is starting beside it.
-  const whileStarting = (): void => void import('@temporalio/client');
-  const { address } = await ensureService(home, env, { ...options, whileStarting });
+  const { address } = await ensureService(home, env, options);
   return open(
     connectOptions(env, address),
     "See the logs in the home's service folder, or run `tilth doctor`.",

@@ -11,9 +11,11 @@ import { acquireLock } from '../store/lock';
 import { machineName } from '../store/machine';
 import { packageFile, thisBuild } from '../store/package';
 import { type ConnectOptions, connectOptions } from './connection';
+import { wake } from './dispatch';
 import { keepAwake } from './keep-awake';
 import { Keeper } from './keeper';
 import { installRuntime, log } from './log';
+import { answerBell } from './service/bell';
 
 export interface WorkerOptions {
   home: Home;
@@ -75,7 +77,8 @@ export async function runWorker({
   const { namespace } = options;
   const taskQueue = machineName(home);
   const sessions = new Sessions(wrap(realDependencies(home, log)));
-  const keeper = new Keeper(new Client({ connection, namespace }), sessions);
+  const client = new Client({ connection, namespace });
+  const keeper = new Keeper(client, sessions);
   const [worker] = await Promise.all([
     Worker.create({
       connection,
@@ -91,6 +94,7 @@ export async function runWorker({
   ]);
   const running = worker.run();
   keeper.keepWatch();
+  if (address) answerBell(home, (id) => wake(client, home, id));
   setInterval(() => keepAwake(sessions.busy), AWAKE_CHECK_MS).unref();
   log('started', { machine: taskQueue, namespace, version: thisBuild().version, pid: process.pid });
   onReady?.({ sessions, keeper });

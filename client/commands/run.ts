@@ -5,7 +5,7 @@ import { createSession, type StartInput } from '../session/start';
 import { watch } from '../watch/watch';
 
 export async function run(context: Context, input: StartInput): Promise<Result> {
-  const { record, client } = await createSession(context, input);
+  const record = await createSession(context, input);
   printHeading(context.out, record.state);
-  return watch(context, record, { going: setGoing(context, record.id, client), pauseOnInterrupt: true });
+  return watch(context, record, { going: setGoing(context, record.id), pauseOnInterrupt: true });
 }

@@ -8,10 +8,10 @@ import { styled } from '../terminal';
 
 export async function run(context: Context, input: StartInput): Promise<Result> {
   const { home, env, out } = context;
-  const { record, client } = await createSession(context, input);
+  const record = await createSession(context, input);
   const { state } = record;
   printHeading(out, state);
-  await setGoing(context, record.id, client);
+  await setGoing(context, record.id);
   // The result names the worktree, so it should be there.
   const hasWorktree = (): boolean => state.worktrees.get(WORKSPACE)?.ready === true;
   await awaitRecord(context, record, () => hasWorktree() || !shouldRun(state) || !workerIsAlive(context));

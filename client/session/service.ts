@@ -1,14 +1,13 @@
 // How a command gets a worker to act on what it has written to a session's record.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client } from '@temporalio/client';
 import { workerLockFile } from '../../store/home';
 import { launchedAt, saveLaunch } from '../../store/launch';
 import { isLocked } from '../../store/lock';
 import type { SessionRecord } from '../../store/record/session-record';
 import type { Settings } from '../../store/settings/model';
-import { clusterAddress, connect, connectIfRunning } from '../../worker/connection';
+import { clusterAddress, connect } from '../../worker/connection';
 import { wake } from '../../worker/dispatch';
-import { workerIsComing, workerReady } from '../../worker/service/control';
+import { ensureService, wakeThroughService, workerIsComing, workerReady } from '../../worker/service/control';
 import type { Context } from '../command';
 
 const POLL_MS = 20;
@@ -22,24 +21,28 @@ export function lendShell({ home, env }: Context, id: string, dir: string, setti
   saveLaunch(home, id, { dir, envFile: home.envFile, env, settings });
 }
 
-/** Starts the local service if that is what it takes. */
-export function reachTemporal({ home, env, out }: Context): Promise<Client> {
-  return connect(home, env, { say: (line) => out.warn(line) });
-}
-
-/** Resolves once a worker has the session, or once it is clear that the user must start one. */
-export async function setGoing(context: Context, id: string, client?: Client): Promise<void> {
-  const { home, env, out } = context;
-  await wake(client ?? (await reachTemporal(context)), home, id);
-  if (!clusterAddress(env)) await workerReady(home);
-  else if (!workerIsAlive(context))
-    out.warn('This machine has no worker. The session waits for `tilth worker`.');
+/** Throws unless the cluster answers or the local service runs, which it starts if need be. */
+export async function reachTemporal({ home, env, out }: Context): Promise<void> {
+  if (clusterAddress(env)) await (await connect(home, env)).connection.close();
+  else await ensureService(home, env, { say: (line) => out.warn(line) });
 }
 
 /** Has the workflow read the record again, if there is one to tell. A worker that starts later reads it anyway. */
 export async function tellWorkflow({ home, env }: Context, id: string): Promise<void> {
-  const client = launchedAt(home, id) ? await connectIfRunning(home, env) : null;
-  if (client) await wake(client, home, id);
+  if (!launchedAt(home, id)) return;
+  if (clusterAddress(env)) await wake(await connect(home, env), home, id);
+  else if (workerIsComing(home)) await wakeThroughService(home, id);
+}
+
+/** Resolves once a worker has the session, or once it is clear that the user must start one. */
+export async function setGoing(context: Context, id: string): Promise<void> {
+  const { home, env, out } = context;
+  const isLocal = !clusterAddress(env);
+  if (isLocal) await reachTemporal(context);
+  await tellWorkflow(context, id);
+  if (isLocal) await workerReady(home);
+  else if (!workerIsAlive(context))
+    out.warn('This machine has no worker. The session waits for `tilth worker`.');
 }
 
 /** Reads the record until `isOver`. False if it gave up, because no worker is there to bring that about. */

@@ -1,6 +1,5 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Client } from '@temporalio/client';
 import { withoutParts } from '../../store/cleanup/recovery';
 import { TilthError } from '../../store/errors';
 import { readFeature } from '../../store/feature/read-feature';
@@ -68,10 +67,7 @@ function tilthFields({ worker, evaluator }: Settings, { limits }: RunTerms): obj
 }
 
 /** Writes a new session's record, once nothing is left that could refuse it. */
-export async function createSession(
-  context: Context,
-  input: StartInput,
-): Promise<{ record: SessionRecord; client: Client }> {
+export async function createSession(context: Context, input: StartInput): Promise<SessionRecord> {
   const { home, env, cwd, out } = context;
   const flags = parseLimitFlags(input);
   const feature = readFeature(path.resolve(cwd, input.dir));
@@ -89,7 +85,7 @@ export async function createSession(
     repo.currentBranch(),
     terms.limits.sandbox && proveSandbox(env, (line) => out.warn(line)),
   ]);
-  const [client] = await Promise.all([reachTemporal(context), warnOfUncommitted(context, repo, featureDir)]);
+  await Promise.all([reachTemporal(context), warnOfUncommitted(context, repo, featureDir)]);
 
   const id = newSessionId();
   const dir = sessionDir(home, id);
@@ -107,5 +103,5 @@ export async function createSession(
     { type: 'plan_read', payload: plan },
   ];
   lendShell(context, id, dir, settings);
-  return { record: createRecord(dir, events, keysOf({ settings, env })), client };
+  return createRecord(dir, events, keysOf({ settings, env }));
 }

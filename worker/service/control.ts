@@ -6,6 +6,7 @@ import type { Env, Home } from '../../store/home';
 import { withLock } from '../../store/lock';
 import { type Build, packageFile, thisBuild } from '../../store/package';
 import { findProgram } from '../../store/programs';
+import { ring } from './bell';
 import { launchSupervisor, POLL_MS, START_TIMEOUT_MS } from './launch';
 import { controlLockFile } from './layout';
 import { lastLines, logFile } from './logs';
@@ -18,8 +19,6 @@ export interface ServiceOptions {
   /** Turn the Temporal UI on, and keep the service up until it is stopped. */
   ui?: boolean;
   say?: (line: string) => void;
-  /** Called once the service's processes are on their way, for work that can overlap with their start. */
-  whileStarting?: () => void;
   /** The next two apply only if this call starts the service. */
   workerEntry?: string;
   idleMs?: number;
@@ -32,7 +31,6 @@ export async function ensureService(home: Home, env: Env, options: ServiceOption
   const ensure = (): Promise<Service | null> =>
     withLock(controlLockFile(home), async () => {
       await startOrReuse(home, env, options);
-      options.whileStarting?.();
       try {
         return await untilReady(home, 'server', options.ui);
       } catch (error) {
@@ -60,6 +58,11 @@ export function readService(home: Home): Service | null {
 export function workerIsComing(home: Home): boolean {
   const state = readState(home);
   return state !== null && !isFailing(state);
+}
+
+/** Has the running service's worker wake a workflow. */
+export function wakeThroughService(home: Home, workflowId: string): Promise<void> {
+  return ring(home, workflowId, () => workerIsComing(home));
 }
 
 /** Stops the service, or what a killed supervisor left of it. False if nothing was running. */
