@@ -1,6 +1,7 @@
 import type { Env } from '../../store/home';
+import { realKeys } from '../../store/keys';
 import type { CommandSpec } from './model';
-import { isSecretName, isSecretValue, realKeys, withoutLogins } from './secrets';
+import { isSecretName, isSecretValue, withoutLogins } from './secrets';
 
 /** Our own settings, and what would point git at the user's checkout or bash at a start-up file. */
 const NOT_PASSED_ON =

@@ -1,8 +1,6 @@
 // What counts as a secret, and keeping our own keys out of a stream of output.
 
-/** Anything shorter is a placeholder such as `ollama`, and masking it would garble ordinary output. */
-const SHORTEST_KEY = 12;
-const MASK = '[redacted]';
+import { MASK, realKeys } from '../../store/keys';
 
 const SECRET_NAME =
   /secret|token(?!izer)|passw|passphrase|credential|cookie|(api|access|private|secure)_?key|webhook|connection_?string|(^|[^a-z])(keys?|pass|pat|jwt|dsn|auth|authorization|bearer)($|[^a-z])|[^a-z]pwd$|_session($|_token)/i;
@@ -23,19 +21,13 @@ export function withoutLogins(text: string): string {
   return text.replace(URL_LOGIN, '');
 }
 
-export function realKeys(secrets: string[]): string[] {
-  return secrets.filter((secret) => secret.length >= SHORTEST_KEY);
-}
-
 /** Masks keys in bytes that come in pieces. Other bytes pass unchanged, whatever their encoding. */
 export class KeyMask {
   private readonly keys: string[];
   private held = '';
 
   constructor(secrets: string[]) {
-    this.keys = realKeys(secrets)
-      .map((key) => Buffer.from(key).toString('latin1'))
-      .sort((a, b) => b.length - a.length);
+    this.keys = realKeys(secrets).map((key) => Buffer.from(key).toString('latin1'));
   }
 
   /** What can be written now. An ending that may be the start of a key waits for the next piece. */

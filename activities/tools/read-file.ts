@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { shellWord } from '../../store/format';
 import { explainingErrors, looksBinary, requireRegular } from './file-access';
 import { type FileTool, type ToolContext, ToolError } from './file-tool';
 import { omittable } from './omittable';
@@ -69,8 +70,7 @@ function present({ text, lastLine, totalLines, cut }: Page, offset: number, path
 
   const notes = [`Lines ${offset}-${lastLine} of ${totalLines}.`];
   if (cut && !path.startsWith(OUTPUT)) {
-    const quoted = `'${path.replaceAll("'", `'\\''`)}'`;
-    const slice = `sed -n ${offset}p < ${quoted} | cut -b ${PAGE_BYTES + 1}-${2 * PAGE_BYTES}`;
+    const slice = `sed -n ${offset}p < ${shellWord(path)} | cut -b ${PAGE_BYTES + 1}-${2 * PAGE_BYTES}`;
     notes.push(`This line was cut after ${PAGE_BYTES} bytes. For its next part, run \`${slice}\`.`);
   }
   if (lastLine < totalLines) notes.push(`Go on with offset ${lastLine + 1}.`);
