@@ -9,7 +9,7 @@ import { isSessionId } from '../store/record/catalog';
 import { parseHandle } from '../store/record/errands';
 import { shouldRun } from '../store/record/state';
 import { wake } from './dispatch';
-import { describe, isInHand, isOfThisBuild, retireIfOutdated, unstick } from './rejoin';
+import { describe, isInHand, isOfThisBuild, replace, unstick } from './rejoin';
 
 const ROUND_MS = 1000;
 /** A session that should run and has had no step for this long has lost one to the server. */
@@ -110,9 +110,11 @@ export class Keeper {
 
   private async rejoin(id: string, workflow: WorkflowExecutionDescription | null): Promise<void> {
     const { client } = this;
-    if (workflow?.status.name === 'RUNNING' && !(await retireIfOutdated(client, workflow)))
-      await this.attempt(id, () => unstick(client, workflow, this.since));
-    await wake(client, this.sessions.deps.home, id);
+    const start = (): Promise<void> => wake(client, this.sessions.deps.home, id);
+    if (workflow?.status.name !== 'RUNNING') return start();
+    if (!isOfThisBuild(workflow)) return replace(client, workflow, start);
+    await this.attempt(id, () => unstick(client, workflow, this.since));
+    await start();
   }
 
   /** Whatever fails here, the next round or Temporal's own timeouts make up for. */

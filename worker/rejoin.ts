@@ -1,11 +1,14 @@
 // Taking a workflow over from a worker that is gone, without waiting out Temporal's timeouts.
 import { randomUUID } from 'node:crypto';
-import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
+import {
+  type Client,
+  type WorkflowExecutionDescription,
+  type WorkflowHandle,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
 import { thisBuild } from '../store/package';
 
-type ResetPoint = Parameters<
-  Client['workflowService']['resetWorkflowExecution']
->[0]['workflowTaskFinishEventId'];
+type HistoryEvent = NonNullable<Awaited<ReturnType<WorkflowHandle['fetchHistory']>>['events']>[number];
 
 const TASK_STARTED = 2;
 
@@ -22,11 +25,44 @@ export function isOfThisBuild({ memo }: WorkflowExecutionDescription): boolean {
   return memo?.workflows === thisBuild().workflows;
 }
 
-/** Ends a workflow that other code began, since its history may not replay. Its record starts the next. */
-export async function retireIfOutdated(client: Client, open: WorkflowExecutionDescription): Promise<boolean> {
-  if (isOfThisBuild(open)) return false;
+/** The run's latest events, newest first. */
+async function latestEvents(
+  { workflowService, options: { namespace } }: Client,
+  { workflowId, runId }: WorkflowExecutionDescription,
+): Promise<HistoryEvent[]> {
+  const execution = { workflowId, runId };
+  const { history } = await workflowService.getWorkflowExecutionHistoryReverse({ namespace, execution });
+  return history?.events ?? [];
+}
+
+/** What reached the run after its last workflow task, oldest first. */
+async function unheardBy(client: Client, ended: WorkflowExecutionDescription): Promise<HistoryEvent[]> {
+  const events = await latestEvents(client, ended);
+  const lastTask = events.findIndex((event) => event.workflowTaskCompletedEventAttributes);
+  return events.slice(0, lastTask < 0 ? undefined : lastTask).reverse();
+}
+
+/** Sends the signals and any cancellation among `events` to the workflow's current run. */
+async function passOn(client: Client, workflowId: string, events: HistoryEvent[]): Promise<void> {
+  const { workflowService, workflow, options } = client;
+  for (const event of events) {
+    if (event.workflowExecutionCancelRequestedEventAttributes) await workflow.getHandle(workflowId).cancel();
+    const { signalName, input } = event.workflowExecutionSignaledEventAttributes ?? {};
+    if (!signalName) continue;
+    const to = { namespace: options.namespace, workflowExecution: { workflowId } };
+    await workflowService.signalWorkflowExecution({ ...to, signalName, input });
+  }
+}
+
+/** Ends a workflow that other code began, since its history may not replay, and has `start` begin the next. */
+export async function replace(
+  client: Client,
+  open: WorkflowExecutionDescription,
+  start: () => Promise<void>,
+): Promise<void> {
   await client.workflow.getHandle(open.workflowId, open.runId).terminate('Replaced by an upgrade.');
-  return true;
+  await start();
+  await passOn(client, open.workflowId, await unheardBy(client, open));
 }
 
 /** Whether the workflow has a task that this worker is at, or will come to. `since` is when it last lost its tasks. */
@@ -38,18 +74,19 @@ export function isInHand({ raw }: WorkflowExecutionDescription, since: number): 
 
 /** Frees the workflow from the dead worker's sticky queue, and from a workflow task that it took and never finished. */
 export async function unstick(
-  { workflowService, options: { namespace } }: Client,
+  client: Client,
   open: WorkflowExecutionDescription,
   since: number,
 ): Promise<void> {
+  const { workflowService, options } = client;
+  const { namespace } = options;
   const execution = { workflowId: open.workflowId, runId: open.runId };
   if (!open.raw.pendingWorkflowTask || isInHand(open, since)) {
     await workflowService.resetStickyTaskQueue({ namespace, execution });
     return;
   }
 
-  // Unlike a new workflow, a reset keeps the signals that have not been handled.
-  const resetTo = (event: ResetPoint): Promise<unknown> =>
+  const resetTo = (event: HistoryEvent['eventId']): Promise<unknown> =>
     workflowService.resetWorkflowExecution({
       namespace,
       workflowExecution: execution,
@@ -59,7 +96,14 @@ export async function unstick(
     });
   await resetTo(open.raw.workflowExecutionInfo?.historyLength).catch(async () => {
     // A task that began in one write with the end of the last is no point to reset to, so that one is done again too.
-    const { history } = await workflowService.getWorkflowExecutionHistoryReverse({ namespace, execution });
-    await resetTo(history?.events?.find((event) => event.workflowTaskCompletedEventAttributes)?.eventId);
+    const events = await latestEvents(client, open);
+    await resetTo(events.find((event) => event.workflowTaskCompletedEventAttributes)?.eventId);
   });
+  // A reset keeps the signals that have not been handled, but drops a cancellation.
+  const unheard = await unheardBy(client, open);
+  await passOn(
+    client,
+    open.workflowId,
+    unheard.filter((event) => !event.workflowExecutionSignaledEventAttributes),
+  );
 }

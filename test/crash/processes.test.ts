@@ -151,3 +151,21 @@ test('down lets a model call in flight finish, and up goes on', async () => {
   expectDone(world, await world.finish(), { lost: 0 });
   expect(world.events('session_resume')).toEqual([]);
 });
+
+test('a cancellation that waits behind the workflow task of a dead worker still pauses', async () => {
+  const { world } = await halfway();
+  const handle = (await world.temporal()).workflow.getHandle(world.id);
+  // A worker that is held still is handed the task, and never finishes it.
+  process.kill(world.service().worker_pid, 'SIGSTOP');
+  try {
+    await handle.signal('setCaps', { usd: 5 });
+    await until(async () => (await handle.describe()).raw.pendingWorkflowTask?.startedTime);
+    await handle.cancel();
+  } finally {
+    await world.kill('worker');
+  }
+
+  await until(() => world.events('stop').length > 0);
+  expect(await world.json('status')).toMatchObject({ stop: 'interrupted', caps: { usd: 5 } });
+  expect(world.events('caps_changed')).toHaveLength(1);
+});
