@@ -76,8 +76,9 @@ export class Worktree {
       : [];
     // Unregistered first, so that a half-removed worktree is never opened.
     for (const adminDir of adminDirs) fs.rmSync(path.join(adminDir, 'gitdir'), { force: true });
-    const removed = await Promise.all([...new Set(adminDirs), home].map(admin.removeFolder));
-    return removed.includes(true);
+    const unregistered = await Promise.all([...new Set(adminDirs)].map(admin.removeFolder));
+    // Last, since the folder is what tells a retry that there is something left to remove.
+    return (await admin.removeFolder(home)) || unregistered.includes(true);
   }
 
   /** Not for `add`, `commit` or `stash`, which run git inside submodules: use `snapshot`. */
