@@ -12,8 +12,8 @@ const { taskFacts } = require('../../dist/store/record/facts');
 
 const GIT_THAT_WRITES =
   /^(update-ref|symbolic-ref|commit-tree|clean|merge|notes|checkout|reset) |^read-tree (?!--dry-run).*-u /;
-/** Throwaway indexes and folders, and the files that are derived from the log. */
-const SCRATCH = /\.index$|^[0-9a-f-]{36}$|\.running$|\.tmp$|^tilth-[a-z]+-\w{6}$/;
+/** Throwaway indexes and folders, rings of the bell, and the files that are derived from the log. */
+const SCRATCH = /\.index$|^[0-9a-f-]{36}$|\.running$|\.tmp$|^tilth-[a-z]+-\w{6}$|-[0-9a-f]{6}\.\d+$/;
 const INTERRUPTED = 'The command was interrupted';
 
 const ALL_SET_UP = { plan: null, worktrees: { get: () => ({ ready: true }) } };
