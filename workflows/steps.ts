@@ -24,6 +24,8 @@ export const quickSteps = proxyLocalActivities<Activities>({
   cancellationType,
 });
 
+const QUICK_TOOLS: TaskFacts['tool'][] = ['read_file', 'write_file', 'edit_file'];
+
 const ACTIVITY = {
   begin: 'beginTask',
   setup: 'setUp',
@@ -42,10 +44,11 @@ export function takeStep(
   task: TaskFacts,
   failure: FailureReason | null,
 ): Promise<StepResult> {
-  const { id, attempt, iteration, next, call } = task;
+  const { id, attempt, iteration, next, call, tool } = task;
   const key = { ...session, task: id, attempt, iteration, next, call };
   if (failure) return steps.failTask.executeWithOptions({ summary: `${id} · ${failure}` }, [key, failure]);
-  return steps[ACTIVITY[next ?? 'begin']].executeWithOptions({ summary: summaryOf(task) }, [key]);
+  const via = next === 'tool' && QUICK_TOOLS.includes(tool) ? quickSteps : steps;
+  return via[ACTIVITY[next ?? 'begin']].executeWithOptions({ summary: summaryOf(task) }, [key]);
 }
 
 function summaryOf({ id, iteration, next, tool }: TaskFacts): string {
