@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
+import { globalHandlers } from '@temporalio/worker/lib/workflow/vm-shared';
 import { createActivities } from '../activities';
 import { type Dependencies, realDependencies } from '../activities/dependencies';
 import { Sessions } from '../activities/live/sessions';
@@ -33,7 +34,7 @@ const LOCK_WAIT_MS = 2000;
 const AWAKE_CHECK_MS = 1000;
 /** A step that waits for a model or a command costs the worker next to nothing. */
 const STEPS_AT_ONCE = 2000;
-/** They share one thread. A new worker that replayed all its sessions at once would finish none in time. */
+/** They share the thread. A new worker that replayed all its sessions at once would finish none in time. */
 const WORKFLOW_TASKS_AT_ONCE = 8;
 
 async function connect({ connectionOptions }: ConnectOptions, retryMs: number): Promise<NativeConnection> {
@@ -89,9 +90,13 @@ export async function runWorker({
       maxConcurrentActivityTaskExecutions: STEPS_AT_ONCE,
       maxConcurrentWorkflowTaskExecutions: WORKFLOW_TASKS_AT_ONCE,
       stickyQueueScheduleToStartTimeout: '1s',
+      // Runs workflows on this thread. One of their own loads the SDK again, which adds half a second to each recovery.
+      debugMode: true,
     }),
     keeper.takeUpAll(),
   ]);
+  // These take a stack trace for every promise, to fill the UI's call stack, which slows each step and replay.
+  globalHandlers.uninstall();
   const running = worker.run();
   keeper.keepWatch();
   if (address) answerBell(home, (id) => wake(client, home, id));

@@ -1,7 +1,7 @@
 import { CancellationScope, condition, isCancellation, workflowInfo } from '@temporalio/workflow';
 
 // A new worker replays the history before it can go on, so it is kept far shorter than Temporal's own limit.
-const MAX_HISTORY_EVENTS = 800;
+const MAX_HISTORY_EVENTS = 600;
 // When its steps have been let go of anyway, a new run costs little, and spares the next worker most of its replay.
 const WORTH_SHEDDING_EVENTS = 100;
 

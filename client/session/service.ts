@@ -38,8 +38,10 @@ export async function tellWorkflow({ home, env }: Context, id: string): Promise<
 export async function setGoing(context: Context, id: string): Promise<void> {
   const { home, env, out } = context;
   const isLocal = !clusterAddress(env);
+  // A worker that starts now takes the session up by itself, and a second signal would only have it replay twice.
+  const needsTelling = !isLocal || workerIsAlive(context);
   if (isLocal) await reachTemporal(context);
-  await tellWorkflow(context, id);
+  if (needsTelling) await tellWorkflow(context, id);
   if (isLocal) await workerReady(home);
   else if (!workerIsAlive(context))
     out.warn('This machine has no worker. The session waits for `tilth worker`.');

@@ -18,8 +18,8 @@ export function installOlderRelease() {
   fs.symlinkSync(packageFile('node_modules'), file('node_modules'));
 
   fs.writeFileSync(file('dist/workflow-bundle.js'), otherWorkflowCode());
-  const activities = file('dist/activities/index.js');
-  fs.writeFileSync(activities, readText(activities).replace('beginTask:', 'startTask:'));
+  const worker = file('dist/worker/main.js');
+  fs.writeFileSync(worker, readText(worker).replace('beginTask:', 'startTask:'));
   writeJson(file('dist/build.json'), { ...thisBuild(), builtAt: 0, source: 'older', workflows: 'older' });
   return file('dist/client/main.js');
 }

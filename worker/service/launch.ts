@@ -13,7 +13,7 @@ export const START_TIMEOUT_MS = 60_000;
 /** The service outlives the shell that started it and serves others, so it takes no keys from this one. */
 const INHERITED = [
   ...['PATH', 'HOME', 'USER', 'LOGNAME', 'LANG', 'LC_ALL', 'TZ', 'XDG_CACHE_HOME'],
-  ...['NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'SSL_CERT_DIR'],
+  ...['SSL_CERT_FILE', 'SSL_CERT_DIR'],
 ];
 
 function serviceEnv(home: Home, env: Env): Env {
@@ -22,6 +22,8 @@ function serviceEnv(home: Home, env: Env): Env {
     TILTH_HOME: home.dir,
     TILTH_SESSIONS_DIR: home.sessionsDir,
     TILTH_ENV_FILE: home.envFile,
+    // Under its own name, Node would parse the file at the supervisor's start too.
+    WORKER_CA_CERTS: env.NODE_EXTRA_CA_CERTS,
   };
 }
 

@@ -10,6 +10,8 @@ const DYNAMIC_CONFIG = [
   // These two, with WAL, take a tenth of the default's time from one activity to the next.
   'history.transferProcessorMaxPollRPS=1000',
   'system.enableActivityEagerExecution=true',
+  // Else a workflow that continues as new within a second of its start is held back for the rest of it.
+  'history.workflowIdReuseMinimalInterval="0s"',
   // The HTTP API cannot be turned off, and would take a signal from any web page.
   'frontend.httpAllowedHosts=["none.invalid"]',
 ];
@@ -52,6 +54,11 @@ export class ServerPart extends Part {
     return this.uiPort === null ? null : `http://${LOOPBACK}:${this.uiPort}`;
   }
 
+  /** The server serves a worker up to a second before its banner, which waits for a checksum of its own program. */
+  served(): void {
+    if (this.child && this.uiPort === null) this.report('ready');
+  }
+
   protected async launch(): Promise<ChildProcess> {
     this.port = await firstFreePort(this.port);
     this.uiPort = this.wantsUi ? await firstFreePort(this.port + 1) : null;
@@ -72,8 +79,10 @@ export class ServerPart extends Part {
 
   private started(server: ChildProcess): void {
     markSound(this.home);
-    this.report('ready');
-    this.events.answering();
+    if (this.health !== 'ready') {
+      this.report('ready');
+      this.events.answering();
+    }
     const update = ['operator', 'namespace', 'update', '--namespace', 'default', '--retention', RETENTION];
     const args = [...update, '--address', this.address, ...NO_PROFILES];
     const raising = execFile(this.temporal, args, { env: ENV }, (error) => {

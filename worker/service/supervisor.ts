@@ -42,6 +42,7 @@ export class Supervisor {
     this.worker = new WorkerPart(this.home, options.workerEntry, {
       changed,
       busy: () => (this.quietMs = 0),
+      polling: () => this.server.served(),
     });
     this.server = new ServerPart(this.home, options.temporal, {
       changed,

@@ -6,6 +6,7 @@ interface WorkerEvents {
   changed(): void;
   /** A session is running. */
   busy(): void;
+  polling(): void;
 }
 
 export class WorkerPart extends Part {
@@ -35,10 +36,13 @@ export class WorkerPart extends Part {
   }
 
   protected launch(): ChildProcess {
-    const child = this.spawn([process.execPath, this.entry, String(this.address)], process.env, 'ipc');
+    const env = { ...process.env, NODE_EXTRA_CA_CERTS: process.env.WORKER_CA_CERTS };
+    const child = this.spawn([process.execPath, this.entry, String(this.address)], env, 'ipc');
     return child.on('message', (message) => {
       if (message === 'busy') this.events.busy();
-      if (message === 'ready' && child === this.child) this.report('ready');
+      if (message !== 'ready' || child !== this.child) return;
+      this.report('ready');
+      this.events.polling();
     });
   }
 }
