@@ -5,7 +5,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { devDependencies, version } from '../../package.json';
 import { packageFile } from '../../store/package';
-import { cleanEnv, git, onCleanUp, scratchDir, until } from '../support/scratch';
+import { cleanEnv, git, onCleanUp, scratchDir, until, writeFiles } from '../support/scratch';
 import { newHome } from '../support/world';
 
 const run = async (program, args, options) =>
@@ -18,26 +18,32 @@ function cloneOfProject() {
   return clone;
 }
 
-async function tarball() {
-  const clone = cloneOfProject();
-  fs.symlinkSync(packageFile('node_modules'), path.join(clone, 'node_modules'));
-  await npm(clone, 'pack');
-  return path.join(clone, `tilth-temporal-${version}.tgz`);
+const gitUrl = () => `git+file://${cloneOfProject()}`;
+
+/** Each gives the folder whose node_modules has the dependencies, and the program. */
+async function globallyFromTarball(prefix) {
+  const tarball = (await npm(prefix, 'pack', '--silent', gitUrl())).trim();
+  await npm(prefix, 'install', '--global', '--prefix', prefix, tarball);
+  return ['lib/node_modules/tilth-temporal', 'bin/tilth'];
+}
+
+async function intoProjectFromGit(prefix) {
+  writeFiles(prefix, { 'package.json': '{}' });
+  await npm(prefix, 'install', gitUrl());
+  return ['.', 'node_modules/.bin/tilth'];
 }
 
 test.each([
-  ['a tarball', tarball],
-  ['a git URL', () => `git+file://${cloneOfProject()}`],
+  ['a tarball', globallyFromTarball],
+  ['a git URL', intoProjectFromGit],
 ])(
   'installed from %s, it runs the demo, the viewer and skill install',
-  async (_, source) => {
+  async (_, install) => {
     const prefix = scratchDir();
-    await npm(prefix, 'install', '--global', '--prefix', prefix, await source());
-    const installed = path.join(prefix, 'lib/node_modules/tilth-temporal');
+    const [installed, program] = (await install(prefix)).map((file) => path.join(prefix, file));
     const tools = Object.keys(devDependencies).filter((name) => !name.startsWith('@types/'));
     expect(tools.filter((name) => fs.existsSync(path.join(installed, 'node_modules', name)))).toEqual([]);
 
-    const program = path.join(prefix, 'bin/tilth');
     const options = { cwd: prefix, env: cleanEnv({ TILTH_HOME: newHome().dir, TMPDIR: scratchDir() }) };
     const tilth = (...args) => run(program, args, options);
     expect(await tilth('--version')).toBe(`${version}\n`);
