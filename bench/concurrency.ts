@@ -1,9 +1,10 @@
 // Many tasks at once, many sessions at once, and what each asks of Temporal.
 import { sessionIds } from '../store/record/catalog';
 import { until } from '../test/support/scratch';
+import { bash, write } from '../test/support/script';
 import { connect } from '../worker/connection';
 import { megabytes, type Row, serviceMb, time, times } from './measure';
-import { OURS, rig } from './rig';
+import { OURS, rig, type Work } from './rig';
 
 const SESSIONS = 50;
 const ITERATIONS = 20;
@@ -68,8 +69,11 @@ export async function* sessions(): AsyncGenerator<Row> {
 }
 
 export async function* history(): AsyncGenerator<Row> {
-  const sizeAfter = async (iterations: number): Promise<{ events: number; bytes: number }> => {
-    const subject = await rig(OURS, { iterations });
+  const sizeAfter = async (
+    iterations: number,
+    act: Work['act'],
+  ): Promise<{ events: number; bytes: number }> => {
+    const subject = await rig(OURS, { iterations, act });
     await subject.run();
     const client = await connect(subject.home, process.env);
     const handle = client.workflow.getHandle(sessionIds(subject.home)[0]!);
@@ -78,10 +82,12 @@ export async function* history(): AsyncGenerator<Row> {
     await client.connection.close();
     return { events: historyLength, bytes: historySize };
   };
-  const [few, more] = [await sizeAfter(10), await sizeAfter(30)];
-  const kilobytes = ((more.bytes - few.bytes) / 20 / 1000).toFixed(1);
-  yield [
-    'History for an iteration with one tool call',
-    `${(more.events - few.events) / 20} events, ${kilobytes} kB`,
-  ];
+  for (const call of [bash('true'), write('a.txt', 'a')]) {
+    const [few, more] = [await sizeAfter(10, () => call), await sizeAfter(30, () => call)];
+    const kilobytes = ((more.bytes - few.bytes) / 20 / 1000).toFixed(1);
+    yield [
+      `History for an iteration that calls \`${call.name}\``,
+      `${(more.events - few.events) / 20} events, ${kilobytes} kB`,
+    ];
+  }
 }
