@@ -53,7 +53,7 @@ test.each([
 });
 
 test('a run replays on both sides of a continue-as-new', async () => {
-  const reads = Array(150).fill(call('read_file', { path: 'README.md' }));
+  const reads = Array(150).fill(call('glob', { pattern: '*.md' }));
   const world = await runThrough(await makeWorld({ worker: [reads, submit()] }));
   expect(count(await replayed(world), 'workflowExecutionContinuedAsNewEventAttributes')).toBeGreaterThan(0);
   expect(world.events('tool_result')).toHaveLength(reads.length);

@@ -3,6 +3,7 @@ const { spawn } = require('node:child_process');
 const fs = require('node:fs');
 const net = require('node:net');
 const path = require('node:path');
+const { setTimeout: sleep } = require('node:timers/promises');
 
 const has = (name) => fs.existsSync(path.join(process.env.TILTH_HOME, name));
 const log = (entry) => console.log(JSON.stringify({ pid: process.pid, ...entry }));
@@ -24,4 +25,12 @@ setInterval(() => has('busy') && send('busy'), 20);
 
 const stray = spawn('sleep', ['600'], { stdio: 'ignore' }).pid;
 log({ event: 'started', address, stray, env: process.env, cwd: process.cwd() });
-send('ready');
+
+async function untilServed() {
+  const { Connection } = require('@temporalio/client');
+  const channelArgs = { 'grpc.enable_http_proxy': 0, 'grpc.max_reconnect_backoff_ms': 100 };
+  const { workflowService } = Connection.lazy({ address, channelArgs, interceptors: [] });
+  while (!(await workflowService.describeNamespace({ namespace: 'default' }).catch(() => null)))
+    await sleep(20);
+}
+void untilServed().then(() => send('ready'));

@@ -11,6 +11,8 @@ const DAMAGE = /file is not a database|database disk image is malformed|no such 
 
 const dataDir = (home: Home): string => serviceFile(home, 'data');
 const soundMark = (home: Home): string => path.join(dataDir(home), 'sound');
+/** There once the database's namespace has had its retention raised. */
+export const retentionMark = (home: Home): string => path.join(dataDir(home), 'retained');
 
 /** The file to start the server on. */
 export function prepareDatabase(home: Home): string {

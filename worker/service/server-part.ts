@@ -1,8 +1,9 @@
 import { type ChildProcess, execFile } from 'node:child_process';
+import fs from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Home } from '../../store/home';
-import { checkForDamage, markSound, prepareDatabase } from './database';
-import { log } from './logs';
+import { checkForDamage, markSound, prepareDatabase, retentionMark } from './database';
+import { attempt, log } from './logs';
 import { Part } from './part';
 import { firstFreePort, LOOPBACK, preferredPort } from './ports';
 
@@ -54,9 +55,9 @@ export class ServerPart extends Part {
     return this.uiPort === null ? null : `http://${LOOPBACK}:${this.uiPort}`;
   }
 
-  /** The server serves a worker up to a second before its banner, which waits for a checksum of its own program. */
+  /** The server serves a worker some time before it prints its banner. */
   served(): void {
-    if (this.child && this.uiPort === null) this.report('ready');
+    if (this.child && this.uiPort === null) this.markReady();
   }
 
   protected async launch(): Promise<ChildProcess> {
@@ -77,16 +78,25 @@ export class ServerPart extends Part {
     return child.once('exit', (code) => code && checkForDamage(this.home));
   }
 
-  private started(server: ChildProcess): void {
+  private markReady(): void {
     markSound(this.home);
+    this.report('ready');
+  }
+
+  private started(server: ChildProcess): void {
     if (this.health !== 'ready') {
-      this.report('ready');
+      this.markReady();
       this.events.answering();
     }
+    if (!fs.existsSync(retentionMark(this.home))) this.raiseRetention(server);
+  }
+
+  private raiseRetention(server: ChildProcess): void {
     const update = ['operator', 'namespace', 'update', '--namespace', 'default', '--retention', RETENTION];
     const args = [...update, '--address', this.address, ...NO_PROFILES];
     const raising = execFile(this.temporal, args, { env: ENV }, (error) => {
-      if (error && !error.killed) log(this.home, `Retention stays as it was: ${error.message}`);
+      if (!error) attempt(() => fs.writeFileSync(retentionMark(this.home), ''));
+      else if (!error.killed) log(this.home, `Retention stays as it was: ${error.message}`);
     });
     server.once('exit', () => raising.kill('SIGKILL'));
   }
