@@ -14,6 +14,8 @@ import { describe, isInHand, isOfThisBuild, replace, unstick } from './rejoin';
 const ROUND_MS = 1000;
 /** A session that should run and has had no step for this long has lost one to the server. */
 const STALLED_MS = 3000;
+/** Temporal tells no step that its workflow was terminated, and a command can last half an hour. */
+const ASK_AFTER_WORKFLOW_ROUNDS = 5;
 /** The CLI writes a launch just before its record. */
 const ORPHAN_AFTER_MS = 60_000;
 
@@ -24,6 +26,7 @@ export class Keeper {
   private readonly nudgedAt = new WeakMap<LiveSession, number>();
   /** A workflow task that began before this will never finish. */
   private since = 0;
+  private rounds = 0;
 
   constructor(
     private readonly client: Client,
@@ -48,10 +51,18 @@ export class Keeper {
     const ids = launchedIds(this.sessions.deps.home);
     for (const id of ids.filter(isSessionId)) void this.attempt(id, () => this.look(id));
     for (const id of ids.filter(parseHandle)) void this.attempt(id, () => this.takeUpErrand(id, STALLED_MS));
-    for (const session of this.sessions.all) {
-      if (this.quietMs(session) < STALLED_MS || session.gone || !shouldRun(session.state)) continue;
-      this.nudgedAt.set(session, performance.now());
-      void this.attempt(session.id, () => this.nudge(session.id));
+    const asks = ++this.rounds % ASK_AFTER_WORKFLOW_ROUNDS === 0;
+    for (const session of this.sessions.all.filter(({ gone, state }) => !gone && shouldRun(state))) {
+      const { id } = session;
+      if (this.quietMs(session) >= STALLED_MS) {
+        this.nudgedAt.set(session, performance.now());
+        void this.attempt(id, () => this.nudge(id));
+      } else if (asks) {
+        // A server that is down has been reported by others.
+        describe(this.client, id)
+          .then((workflow) => this.haltIfTerminated(session, workflow))
+          .catch(() => undefined);
+      }
     }
   }
 
@@ -79,7 +90,6 @@ export class Keeper {
 
   private async takeUp(id: string): Promise<void> {
     const { client, sessions } = this;
-    const { home } = sessions.deps;
     const session = sessions.open(id);
     if (!session || session.gone) return;
     const { state } = session;
@@ -89,14 +99,17 @@ export class Keeper {
       // Not awaited: a resume holds the launch's lock until this worker is ready.
       return void this.attempt(id, () => forgetLaunch(session));
     }
-    if (
+    if (!this.haltIfTerminated(session, workflow)) await this.rejoin(id, workflow);
+  }
+
+  /** Not if an upgrade did it, or the user has resumed since. */
+  private haltIfTerminated(session: LiveSession, workflow: WorkflowExecutionDescription | null): boolean {
+    const isTerminated =
       workflow?.status.name === 'TERMINATED' &&
       isOfThisBuild(workflow) &&
-      Number(workflow.closeTime) > launchedAt(home, id)
-    ) {
-      return session.halt({ reason: 'interrupted', detail: 'Its workflow was terminated.' });
-    }
-    await this.rejoin(id, workflow);
+      Number(workflow.closeTime) > launchedAt(this.sessions.deps.home, session.id);
+    if (isTerminated) session.halt({ reason: 'interrupted', detail: 'Its workflow was terminated.' });
+    return isTerminated;
   }
 
   /** Its launch is written after the record has it, so one that is not open there has ended. */

@@ -85,6 +85,15 @@ test('a terminated workflow stops its session, and a resume goes on in the same 
   expectDone(world, await world.json('resume'), { lost: 0 });
 });
 
+test('terminating the workflow cuts a command in flight', async () => {
+  const world = await makeWorld({ worker: [bash('touch begun; sleep 600')] });
+  await world.start();
+  await until(() => fs.existsSync(world.file('workspace/begun')));
+  await (await world.temporal()).workflow.getHandle(world.id).terminate();
+  expect(await world.finish()).toMatchObject({ stop: 'interrupted' });
+  expect(world.events('tool_result')[0].result).toContain('The command was interrupted');
+});
+
 test('a command runs once, to its end, through an outage of the server', async () => {
   const stage = (name) => `echo ${name} >>ran.txt; until [ -e go ]; do sleep 0.05; done; rm go`;
   const world = await makeWorld({
