@@ -10,6 +10,11 @@ import { styled, Terminal } from './terminal';
 
 function explained(error: unknown): TilthError {
   if (error instanceof TilthError) return error;
+  if (error instanceof CommanderError) {
+    const cause = error.code === 'commander.help' ? 'a command is needed' : error.message;
+    const [first = '', ...details] = cause.replace(/^error: /, '').split('\n');
+    return new TilthError(first, { details, hint: 'Add --help to see the usage.' });
+  }
   if (isDiskFull(error)) {
     return new TilthError('The disk is full.', {
       details: [messageOf(error)],
@@ -24,11 +29,6 @@ function explained(error: unknown): TilthError {
 
 /** The one place where a failure becomes words and an exit code. */
 function report(error: unknown, out: Terminal): Result {
-  if (error instanceof CommanderError) {
-    return error.exitCode === 0
-      ? { json: undefined }
-      : { json: { error: error.message }, exit: EXIT.refused };
-  }
   const { message, details, hint, kind } = explained(error);
   out.setFooter('');
   out.warn(styled('red', 'error: '), message);
@@ -38,27 +38,42 @@ function report(error: unknown, out: Terminal): Result {
 }
 
 /** `npm run client` moves to the package's folder, but paths were typed for the one that the user is in. */
-function workingDir({ npm_lifecycle_event, INIT_CWD }: Env): string {
-  return (npm_lifecycle_event === 'client' && INIT_CWD) || process.cwd();
+function workingDir({ npm_lifecycle_event, INIT_CWD, PWD }: Env): string {
+  try {
+    return (npm_lifecycle_event === 'client' && INIT_CWD) || process.cwd();
+  } catch {
+    // It has been removed, as a worktree is by `accept`. Most commands only need its name.
+    return PWD ?? '/';
+  }
 }
 
 async function main(): Promise<void> {
   const json = process.argv.includes('--json');
   const out = new Terminal(json);
   let result: Result = { json: undefined };
-  const program = createProgram(thisBuild().version, async (load, input) => {
-    const context = {
-      env: { ...process.env },
-      cwd: workingDir(process.env),
-      home: locateHome(process.env),
-      out,
-    };
-    result = await (await load()).run(context, input as never);
-  });
+  const { version } = thisBuild();
+  // The answer to --help or --version.
+  let text = '';
+  const program = createProgram(
+    version,
+    (more) => (text += more),
+    async (load, input) => {
+      const context = {
+        env: { ...process.env },
+        cwd: workingDir(process.env),
+        home: locateHome(process.env),
+        out,
+      };
+      result = await (await load()).run(context, input as never);
+    },
+  );
   try {
     await program.parseAsync();
   } catch (error) {
-    result = report(error, out);
+    if (error instanceof CommanderError && error.exitCode === 0) {
+      out.say(text.trimEnd());
+      result = { json: error.code === 'commander.version' ? { version } : { help: text } };
+    } else result = report(error, out);
   }
   const last = json && result.json !== undefined ? `${JSON.stringify(result.json, null, 2)}\n` : '';
   // An open Temporal connection would keep the process alive, so leave once the output is written.

@@ -26,13 +26,14 @@ function withLaunchFlags(command: Command): Command {
     .option('--allow-failing', "go on although the project's checks fail before any change");
 }
 
-export function createProgram(version: string, execute: Execute): Command {
+export function createProgram(version: string, writeOut: (text: string) => void, execute: Execute): Command {
   const program = new Command('tilth')
     .description('Turns a feature written as Markdown tasks into one reviewed commit per task.')
     .version(version)
     .option('--json', 'print one JSON value on stdout, and everything else on stderr')
     .configureHelp({ showGlobalOptions: true })
     .addHelpText('after', EXIT_CODES)
+    .configureOutput({ writeOut, outputError: () => undefined })
     .exitOverride();
 
   const add = (usage: string, description: string, load: Load, parent = program): Command =>

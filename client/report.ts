@@ -58,9 +58,10 @@ function spendLine(status: Status): string {
 
 export function proofLines(
   { proof: standing, proof_detail }: Pick<Status, 'proof' | 'proof_detail'>,
-  { proof }: SessionState,
+  { proof, archived }: SessionState,
 ): Span[] {
   if (!proof) return [];
+  if (archived && proof_detail) return [styled('dim', proof_detail)];
   if (standing !== 'current') return [styled('yellow', `stale: ${proof_detail}`)];
   const checks = proof.checks.map(({ name }) => `passed: ${oneLine(name, 100)}`);
   const unreviewed = proof.unreviewed.map(
@@ -94,7 +95,9 @@ function nextLines(
 export function printStatus(out: Terminal, status: Status, state: SessionState, more: Span[][] = []): void {
   out.say('Session ', styled('bold', status.id), ` · ${status.feature} · `, stateLabel(status));
   if (status.state === 'crashed')
-    out.say(`  It should be running, and no worker is alive on ${status.machine ?? 'this machine'}.`);
+    out.say(
+      `  It should be running, but the worker on ${status.machine ?? 'this machine'} was stopped or has died.`,
+    );
   for (const line of status.stop_detail?.split('\n') ?? []) out.say(`  ${line}`);
   out.say();
   out.table(status.tasks.map(taskRow), '  ');

@@ -120,7 +120,11 @@ export async function proofStanding(record: SessionRecord, repo: Repo | null): P
     return { proof: 'stale', why, renew: 'tilth recover' };
   }
   if (!repo)
-    return { proof: 'stale', why: `the repo is no longer at ${state.source}`, renew: `tilth info ${id}` };
+    return {
+      proof: 'stale',
+      why: `the repo is no longer at ${state.source}; move it back, or link to it there`,
+      renew: `tilth info ${id}`,
+    };
   const flaw =
     flawInTasks(state) ?? (await flawInBranch(record, proof, repo)) ?? (await flawInChecks(state, proof));
   return flaw ? { proof: 'stale', ...flaw } : { proof: 'current' };

@@ -1,4 +1,5 @@
 // Resuming is an entry in the record. The command and the signal both make it here, and the workflow acts on it.
+import fs from 'node:fs';
 import type { Task } from './feature/model';
 import { compareTaskIds } from './feature/task-id';
 import { listed } from './format';
@@ -12,6 +13,8 @@ import { Limits, type Settings } from './settings/model';
 
 export interface ResumePlan {
   plan: Plan;
+  /** The feature's folder, if it is gone and `plan` is its last reading. */
+  missing: string | null;
   /** Failed tasks, which start afresh on the work they left. */
   retried: string[];
   /** Waiting tasks whose text has changed, which do the same. */
@@ -51,6 +54,7 @@ export function planResume(state: SessionState, contextFiles?: string[], unstopp
     !!task && (isSettled(task) || !!task.work || task.skipRequested);
   return {
     plan,
+    missing: fs.existsSync(state.featureDir) ? null : state.featureDir,
     retried: ids(failed),
     restarted: ids(restarted),
     continued: ids(waiting.filter((task) => !restarted.includes(task))),
@@ -70,6 +74,7 @@ export function planResume(state: SessionState, contextFiles?: string[], unstopp
 export function describeResume(resume: ResumePlan): string[] {
   const line = (ids: string[], what: string): string[] => (ids.length > 0 ? [`${listed(ids)}: ${what}`] : []);
   return [
+    ...(resume.missing ? [`${resume.missing} is gone, so the feature stays as it was last read`] : []),
     ...line(resume.continued, 'going on from where it was'),
     ...line(
       resume.retried,

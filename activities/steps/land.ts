@@ -47,7 +47,7 @@ async function rebase(step: AttemptStep, claim: Claim, tip: string): Promise<boo
   const { tree, conflicts } = await repo.merge(tip, ours);
   await repo.setRef(snapshotRef(session.id, task.id), tree);
   session.append(
-    { type: 'worktree_pinned', payload: { worktree: work.worktree, base: tip, tree } },
+    { type: 'worktree_pinned', payload: { worktree: work.worktree, base: tip, tree, merged: claim.tree } },
     { type: 'task_rebased', payload: { ...about(step), base: tip, tree, conflicts } },
     conflicts.length > 0 && sentBack(step, render('conflict', { files: conflicts })),
   );

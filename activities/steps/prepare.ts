@@ -46,10 +46,12 @@ export async function prepare(step: SessionStep): Promise<void> {
   const { session } = step;
   const { state, project } = session;
   session.holdReserve();
+  const begun = [...state.tasks.values()].some((task) => task.attempts > 0);
+  // Found out now, a key that cannot sign has cost nothing.
+  if (!begun) await (await session.repo()).assertCanSign();
   await openWorktree(session, WORKSPACE);
   for (const [name, { ready }] of state.worktrees) if (ready) await copyFromCheckout(session, name);
 
-  const begun = [...state.tasks.values()].some((task) => task.attempts > 0);
   if (state.baselineSettled || begun || project.checks.length === 0) return;
   const trouble = await setUp(step, WORKSPACE);
   if (trouble) session.halt(trouble);

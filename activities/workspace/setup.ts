@@ -47,7 +47,10 @@ export function setUp(
       const shown = excerptFile(paths.output(output), paths.output(output), SHOWN_BYTES);
       return {
         reason: 'setup',
-        detail: `The setup step \`${command}\` failed. ${endingOf(outcome)}\n${shown}`.trim(),
+        detail: [
+          `The setup step \`${command}\` failed. ${endingOf(outcome)}\n${shown}`.trim(),
+          'Mend its cause, or the step in .tilth/project.yaml, and resume.',
+        ].join('\n'),
       };
     }
     return null;

@@ -34,6 +34,16 @@ export async function saveWork(
 
 export type Pin = SessionEvent<'worktree_pinned'>['payload'];
 
+async function keepDisplaced(session: LiveSession, tree: string, base: string): Promise<void> {
+  const repo = await session.repo();
+  const ref = displacedRef(session.id);
+  await session.registry.exclusive('displace', async () => {
+    const parents = [(await repo.resolve(ref)) ?? base];
+    const message = 'Files that were put back';
+    await repo.setRef(ref, await repo.commitTree({ tree, parents, message, sign: false }));
+  });
+}
+
 /**
  * Puts the files to the pinned tree, and returns the tree that they were. What that undoes is kept
  * under a ref, since the user may have been editing too.
@@ -41,15 +51,7 @@ export type Pin = SessionEvent<'worktree_pinned'>['payload'];
 export async function putBack(session: LiveSession, worktree: Worktree, pin: Pin): Promise<string> {
   const { tree: found } = await worktree.snapshot(pin.base);
   if (found !== pin.tree) {
-    const repo = await session.repo();
-    await session.registry.exclusive('displace', async () => {
-      const ref = displacedRef(session.id);
-      const parents = [(await repo.resolve(ref)) ?? pin.base];
-      await repo.setRef(
-        ref,
-        await repo.commitTree({ tree: found, parents, message: 'Files that were put back', sign: false }),
-      );
-    });
+    if (found !== pin.merged) await keepDisplaced(session, found, pin.base);
     await worktree.restore(pin.base, pin.tree);
   }
   // A task's own worktree follows its base when its work is merged onto the session's tip.

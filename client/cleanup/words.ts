@@ -47,7 +47,8 @@ export async function printPlan(
 
 export function printCleanup(out: Terminal, { saved, rescued, removed, skipped, remaining }: Cleanup): void {
   if (saved) {
-    const also = saved.parts.length > 0 ? `, with ${listed(saved.parts.map(({ name }) => name))}` : '';
+    const also =
+      saved.parts.length > 0 ? ` (its other parts: ${listed(saved.parts.map(({ name }) => name))})` : '';
     out.say(
       styled('green', 'Saved'),
       ` the work as ${saved.ref}${also}. \`tilth recover\` says how to get it back.`,

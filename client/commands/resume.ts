@@ -19,12 +19,18 @@ function isFinished(state: SessionState): boolean {
   );
 }
 
+function obstacleTo(state: SessionState): string | null {
+  if (state.archived) return 'it is archived';
+  if (state.closing) return 'it is half removed';
+  if (isFinished(state)) return 'it is finished';
+  return fs.existsSync(state.source) ? null : `its repo is no longer at ${state.source}`;
+}
+
 function checkOnly(context: Context, { id, state }: SessionRecord): Result {
   const { out } = context;
-  if (state.archived || state.closing || isFinished(state)) {
-    out.say(
-      `Session ${id} is ${state.archived ? 'archived' : state.closing ? 'half removed' : 'finished'}: there is nothing to resume.`,
-    );
+  const obstacle = obstacleTo(state);
+  if (obstacle) {
+    out.say(`Session ${id} cannot be resumed: ${obstacle}.`);
     return { json: { resumable: false, session_id: id, agents: [] } };
   }
   const plan = planResume(state, undefined, workerIsAlive(context) ? 'running' : 'crashed');

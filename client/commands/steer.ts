@@ -32,7 +32,7 @@ export async function run(
   const over = state.stop?.reason === 'all_done' ? `Session ${id}` : tasks.find(isSettled)?.id;
   if (over) {
     throw new TilthError(`${over} is finished, so no worker would get the message.`, {
-      hint: `Once the session is done, ask for a change with \`tilth revise ${id} --message "…"\`.`,
+      hint: `A finished session takes a change with \`tilth revise ${id} --message "…"\`.`,
     });
   }
 

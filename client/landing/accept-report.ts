@@ -1,5 +1,6 @@
 // A run of `accept`, as `accept` and `progress` give it.
-import { shortSha } from '../../store/format';
+import fs from 'node:fs';
+import { shellWord, shortSha } from '../../store/format';
 import { type AcceptErrand, hasLanded } from '../../store/record/errands';
 import type { SessionRecord } from '../../store/record/session-record';
 import type { Context } from '../command';
@@ -42,6 +43,7 @@ export function reportAccept(
   else out.say(`Session ${id} is approved for ${target}.`);
   if (errand.passed.includes('note')) out.say(`  Its Proof: git notes --ref=tilth show ${shortSha(commit)}`);
   if (landed && state.archived) out.say('  The session is archived.');
+  if (!fs.existsSync(context.cwd)) out.say(`  This folder is gone with it: cd ${shellWord(state.source)}`);
   for (const line of remaining) out.say('  ', styled('yellow', line));
   return { id, handle: errand.handle, landed, commit, target, root: state.source, remaining };
 }

@@ -40,7 +40,7 @@ export class Remote {
         hint:
           names.length > 0
             ? `Name one with --remote: ${listed(names)}.`
-            : 'Add one with `git remote add origin <url>`.',
+            : 'It has none at all. Add one with `git remote add <name> <url>`.',
       });
     }
     const config = await readConfig(repo.place);

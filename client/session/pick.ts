@@ -7,6 +7,7 @@ import { Repo } from '../../store/git/repo';
 import { listSessions, matchSessionId, sessionDir, sessionIds } from '../../store/record/catalog';
 import { SessionRecord } from '../../store/record/session-record';
 import type { Context } from '../command';
+import { styled } from '../terminal';
 
 export interface SessionInput {
   id?: string;
@@ -18,11 +19,17 @@ function sessionAround({ home, cwd }: Context, ids: string[]): string | undefine
   return isInside(sessionsDir, cwd) ? ids.find((id) => id === first) : undefined;
 }
 
-async function latestSession({ home, cwd, env }: Context): Promise<string | undefined> {
+async function latestSession({ home, cwd, env, out }: Context): Promise<string | undefined> {
   const sessions = listSessions(home);
   const root = (await Repo.find(cwd, env))?.root;
   const readable = sessions.filter((session) => 'source' in session);
-  return (readable.find(({ source }) => source === root) ?? readable[0] ?? sessions[0])?.id;
+  const latest = readable.find(({ source }) => source === root) ?? readable[0];
+  if (root && latest && latest.source !== root)
+    out.warn(
+      styled('yellow', 'note: '),
+      `This repo has no session, so this is the latest, of ${latest.source}.`,
+    );
+  return (latest ?? sessions[0])?.id;
 }
 
 /** The session named, else the one whose worktree we are in, else this repo's latest, else the latest. */

@@ -24,6 +24,10 @@ export interface LoggedCommit {
 const FALLBACK_NAME = 'Tilth';
 const FALLBACK_EMAIL = 'tilth@localhost';
 
+/** commit-tree does not read this setting by itself. */
+const wantsSignature = (settings: GitConfig): boolean =>
+  /^(true|yes|on|1)$/i.test(settings.get('commit.gpgsign') ?? '');
+
 /** The user's repository, seen from their checkout. */
 export class Repo {
   readonly place: Place;
@@ -117,11 +121,23 @@ export class Repo {
 
   async commitTree({ tree, parents, message, sign = true }: CommitSpec): Promise<string> {
     const settings = await readConfig(this.place);
-    // commit-tree does not read this setting by itself.
-    const signed = sign && /^(true|yes|on|1)$/i.test(settings.get('commit.gpgsign') ?? '');
+    const signed = sign && wantsSignature(settings);
     const flags = [...(signed ? ['-S'] : []), ...parents.flatMap((parent) => ['-p', parent])];
     const input = `${message.replaceAll('\0', '').trimEnd()}\n`;
     return git(this.withIdentity(settings), ['commit-tree', ...flags, tree], { input });
+  }
+
+  /** Throws if commits are to be signed and cannot be. The commit that it tries is left for git to collect. */
+  async assertCanSign(): Promise<void> {
+    if (!wantsSignature(await readConfig(this.place))) return;
+    const tree = await this.git(['mktree'], { input: '' });
+    await this.commitTree({ tree, parents: [], message: 'Try the signing key' }).catch((error: unknown) => {
+      if (!isRefusal(error)) throw error;
+      throw new TilthError('Your git asks for signed commits, and signing fails.', {
+        details: error.words.trim().split('\n'),
+        hint: 'Nothing can ask for a passphrase here: give the key to ssh-agent or gpg-agent, then resume.',
+      });
+    });
   }
 
   /** Replaces any note that `commit` has under `ref`. */

@@ -13,7 +13,7 @@ export function assertAtRest(state: SessionState): void {
   assertOpen(state);
   if (shouldRun(state)) {
     throw new TilthError(`Session ${id} is still running.`, {
-      hint: `Let it finish with \`tilth resume ${id}\`, or stop it with \`tilth pause ${id}\`.`,
+      hint: `Let it finish (\`tilth status ${id}\` says how), or stop it with \`tilth pause ${id}\`.`,
     });
   }
   const occupant = [...state.tasks.values()].find(

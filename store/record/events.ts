@@ -217,6 +217,8 @@ export const PAYLOADS = {
     base: z.string(),
     tree: z.string(),
     output: z.string().optional(),
+    /** The tree that `tree` was merged from, so nothing is lost with it. */
+    merged: z.string().optional(),
   }),
   worktree_released: event(ofWorktree),
   check_run: event({ task_id: z.string().nullable(), iter: z.number().optional(), ...CheckResult.shape }),

@@ -36,7 +36,7 @@ export function loadSettings(env: Env): Settings {
   if (details.length > 0) {
     throw new TilthError(`The settings are ${bad.length > 0 ? 'not valid' : 'incomplete'}.`, {
       details,
-      hint: `Edit ${envFile} (\`tilth init\` creates it), then check with \`tilth config\`.`,
+      hint: `Set them in ${envFile} (\`tilth init\` creates it) or the environment, which wins. \`tilth config\` shows both.`,
     });
   }
   const { usd, minutes, iterations, evaluations, parallel, sandbox } = values;

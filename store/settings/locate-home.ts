@@ -1,5 +1,7 @@
+import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { TilthError } from '../errors';
 import type { Env, Home } from '../home';
 import { readEnvFile } from './env-file';
 
@@ -20,13 +22,25 @@ export function locateEnvFile(env: Env): string {
   return path.resolve(expand(env.TILTH_ENV_FILE, env) ?? path.join(homeDir(env), '.env'));
 }
 
+function assertCouldBeFolder(setting: string, dir: string): void {
+  let above = dir;
+  while (!fs.existsSync(above)) above = path.dirname(above);
+  if (fs.statSync(above).isDirectory()) return;
+  throw new TilthError(`${setting} must be a folder, but ${above} is a file.`, {
+    hint: `Set ${setting} to another path.`,
+  });
+}
+
 export function locateHome(env: Env): Home {
   const dir = homeDir(env);
+  assertCouldBeFolder('TILTH_HOME', dir);
   const envFile = locateEnvFile(env);
   const fromFile = (): string => {
     const typed = expand(readEnvFile(envFile, env).values.TILTH_SESSIONS_DIR, env);
     // Relative to the file, so that every command finds the same sessions from any folder.
     return typed ? path.resolve(path.dirname(envFile), typed) : path.join(dir, 'sessions');
   };
-  return { dir, sessionsDir: path.resolve(expand(env.TILTH_SESSIONS_DIR, env) ?? fromFile()), envFile };
+  const sessionsDir = path.resolve(expand(env.TILTH_SESSIONS_DIR, env) ?? fromFile());
+  assertCouldBeFolder('TILTH_SESSIONS_DIR', sessionsDir);
+  return { dir, sessionsDir, envFile };
 }

@@ -27,7 +27,7 @@ const number = (expected: string, range: z.ZodType<number>): Value<number> =>
   value(expected, (text) => readNumber(text, range));
 
 export const text = value('text', (typed) => typed);
-export const count = number('a whole number above 0, such as 32', z.int().positive());
+export const count = number('a whole number above 0', z.int().positive());
 
 export const limits = {
   usd: value('an amount of dollars, such as 10 or 2.50', readDollars),

@@ -13,6 +13,12 @@ function homeWith(envFile) {
   return { TILTH_HOME };
 }
 
+function danglingLink() {
+  const link = path.join(scratchDir(), 'link');
+  fs.symlinkSync('no/such/disk', link);
+  return link;
+}
+
 describe('init', () => {
   test('creates a private home and .env, and never overwrites', () => {
     const env = { HOME: scratchDir() };
@@ -42,9 +48,8 @@ describe('init', () => {
     });
   });
 
-  test.each(['TILTH_HOME', 'TILTH_SESSIONS_DIR'])('refuses a %s that is a file', (name) => {
-    const file = path.join(homeWith('').TILTH_HOME, '.env');
-    const { status, stderr } = tilth(['init'], { env: { [name]: file } });
+  test.each(['TILTH_HOME', 'TILTH_SESSIONS_DIR'])('refuses a %s that cannot be made', (name) => {
+    const { status, stderr } = tilth(['init'], { env: { [name]: danglingLink() } });
     expect([status, stderr]).toEqual([2, expect.stringMatching(/cannot be created/)]);
   });
 });

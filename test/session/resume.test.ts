@@ -119,3 +119,31 @@ test('a repo that has moved is named, and the session goes on once it is back', 
   fs.symlinkSync(`${world.repo} moved`, world.repo);
   expect((await world.json('resume', world.id, '--iterations', '5')).state).toBe('done');
 });
+
+test('a key that cannot sign stops the session before any model call, and a resume goes on', async () => {
+  const world = await makeWorld();
+  world.git('config', 'commit.gpgsign', 'true');
+  world.git('config', 'gpg.program', 'false');
+  expect(await world.run()).toMatchObject({
+    stop: 'error',
+    stop_detail: expect.stringContaining('gpg-agent'),
+  });
+  expect(world.requests).toEqual([]);
+  world.git('config', 'commit.gpgsign', 'false');
+  expect(await world.json('resume')).toMatchObject({ code: 0, state: 'done' });
+});
+
+test('a resume says that the feature is gone, and is not offered once the repo is', async () => {
+  const world = await makeWorld({ worker: [call('report_blocked', { reason: 'No.' })] });
+  await world.run();
+  fs.rmSync(world.feature, { recursive: true });
+  expect(await world.json('resume', '--check-only')).toMatchObject({
+    resumable: true,
+    stderr: expect.stringContaining('is gone, so the feature stays'),
+  });
+  fs.rmSync(world.repo, { recursive: true });
+  expect(await world.json('resume', world.id, '--check-only')).toMatchObject({
+    resumable: false,
+    stderr: expect.stringContaining('its repo is no longer at'),
+  });
+});

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import proto from '@temporalio/proto';
+import v8 from 'node:v8';
 import { git, makeRepo, scratchDir, writeFiles } from '../support/scratch';
 import { accept, bash, call, reject, submit, write } from '../support/script';
 import { API_KEY, makeWorld } from '../support/world';
@@ -107,7 +107,7 @@ describe('a feature with one rejection', () => {
     const handle = (await world.temporal()).workflow.getHandle(world.id);
     await handle.result();
     const { events } = await handle.fetchHistory();
-    const text = Buffer.from(proto.temporal.api.history.v1.History.encode({ events }).finish()).toString();
+    const text = v8.serialize(events).toString();
     expect(text).toContain('T-001 · iteration 3 · write_file');
     for (const secret of ['MY-CODE', 'a.txt', 'Export', 'No b', API_KEY, 'my repo'])
       expect(text).not.toContain(secret);
