@@ -15,6 +15,8 @@ export interface Origin {
   gitDirs: string[];
   /** Where its config and its `HEAD:.gitmodules` are read. */
   place: Place;
+  /** Whether that is a clone of our own, and not the user's repo. */
+  isOurs?: boolean;
 }
 
 /** Null if nothing says where the submodule comes from, or the user has it turned off. */
@@ -29,7 +31,13 @@ export async function obtainSubmodule(
   const name = key?.slice('submodule.'.length, -'.path'.length) ?? at;
   const checkout = path.join(parent.checkout, at);
   const gitDirs = parent.gitDirs.map((gitDir) => path.join(gitDir, 'modules', name));
-  const origin = { checkout, gitDirs: [...gitDirs, path.join(checkout, '.git')], place: area };
+  const origin = { checkout, gitDirs: [...gitDirs, path.join(checkout, '.git')], place: area, isOurs: true };
+  const url = settings.get(`submodule.${name}.url`);
+  // Else git takes it for uninitialised, and `git submodule update --init` fails on the read-only config.
+  if (parent.isOurs && url && !settings.has(`submodule.${name}.active`)) {
+    await git(parent.place, ['config', '--', `submodule.${name}.url`, url]);
+    await git(parent.place, ['config', '--', `submodule.${name}.active`, 'true']);
+  }
 
   if (await has(area, commit)) return origin;
   for (const copy of origin.gitDirs.filter((gitDir) => fs.existsSync(gitDir))) {
@@ -40,7 +48,6 @@ export async function obtainSubmodule(
     if (await has(area, commit)) return origin;
   }
 
-  const url = settings.get(`submodule.${name}.url`);
   if (!url || settings.get(`submodule.${name}.update`) === 'none') return null;
   const remote = resolveUrl(url, settings.get('remote.origin.url') ?? parent.checkout);
   // As in `git submodule`, a URL from a repo's files may use only the safe protocols.

@@ -24,6 +24,7 @@ test("nested submodules come from the user's copies, and their config is left al
   const { base, dir, worktree, changed } = await worktreeOf(root);
   expect(read(dir, LIB, 'inner/deep')).toBe('deep');
   expect(git(dir, 'status', '--short')).toBe('');
+  expect(git(dir, 'grep', '--recurse-submodules', '-l', 'deep')).toBe(`${LIB}/inner/deep`);
   expect([await changed(), await worktree.editedSubmodules(base)]).toEqual([[], []]);
   const inLib = ['.gitmodules', 'inner/deep', 'lib'].map((name) => `${LIB}/${name}`);
   expect(await worktree.listFiles()).toEqual(['.gitmodules', 'README.md', ...inLib]);
