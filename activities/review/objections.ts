@@ -4,6 +4,7 @@ import { globMatcher } from '../../store/feature/globs';
 import { isInside } from '../../store/files';
 import { listed } from '../../store/format';
 import type { Snapshot } from '../../store/git/snapshot';
+import { WORKSPACE } from '../../store/record/state';
 import type { AttemptStep } from '../steps/step';
 
 const MOST_NAMED = 20;
@@ -11,13 +12,14 @@ const UNDO = 'Undo these changes (`git show HEAD:path > path`, or delete a new f
 
 /** One line for each rule that the files break, saying what to do about it. */
 export async function objectionsTo(step: AttemptStep, { tree, nestedRepos }: Snapshot): Promise<string[]> {
-  const { session, task, attempt, worktree, base } = step;
+  const { session, task, attempt, work, worktree, base } = step;
   const { protect, copy } = session.project;
   const { scope } = task.spec ?? attempt.task;
   const repo = await session.repo();
-  const [changed, submodules] = await Promise.all([
+  const [changed, submodules, unresolved] = await Promise.all([
     repo.changedPaths(base, tree),
     worktree.editedSubmodules(base),
+    work.worktree === WORKSPACE ? [] : repo.withMarkers(base, tree),
   ]);
   const under = (names: string[]): string[] =>
     changed.filter((file) => names.some((name) => isInside(path.join('/', name), path.join('/', file))));
@@ -31,6 +33,7 @@ export async function objectionsTo(step: AttemptStep, { tree, nestedRepos }: Sna
       changed.filter((file) => !inScope(file)),
     ],
     ["These were copied from the user's checkout, and must stay ignored by git", under(copy)],
+    ['Conflict markers are still there. Resolve them in', unresolved],
     ['An edit inside a submodule cannot be committed. Undo your edits in', submodules],
     ['A nested git repository cannot be committed. Remove its .git, or all of it', nestedRepos],
   ];

@@ -45,7 +45,7 @@ async function raceOf(firstChange, secondChange, mend, project) {
   const world = await makeWorld({
     project,
     tasks: [FREE, FREE],
-    worker: { 'T-001': [early, submit()], 'T-002': [secondChange, late, mend, submit()] },
+    worker: { 'T-001': [early, submit()], 'T-002': [secondChange, late, ...[mend].flat(), submit()] },
   });
   await world.start();
   await late.reached;
@@ -59,13 +59,13 @@ async function raceOf(firstChange, secondChange, mend, project) {
 }
 
 test('a conflict returns to the worker, and is reviewed again against the new tip', async () => {
-  const world = await raceOf(
-    write('same.txt', 'one\n'),
-    write('same.txt', 'two\n'),
+  const world = await raceOf(write('same.txt', 'one\n'), write('same.txt', 'two\n'), [
+    submit(),
     bash("cat same.txt; printf 'one\\ntwo\\n' >same.txt"),
-  );
+  ]);
   expect(world.results('T-002')[1]).toMatch(/conflicts[^]*- same\.txt/);
-  expect(world.results('T-002')[2]).toMatch(/^<<<<<<<.*\none\n=======\ntwo\n>>>>>>>/);
+  expect(world.results('T-002')[2]).toMatch(/not reviewed[^]*Conflict markers.*: same\.txt/);
+  expect(world.results('T-002')[3]).toMatch(/^<<<<<<<.*\none\n=======\ntwo\n>>>>>>>/);
   expect(world.asked('evaluator', 'T-002')[1].prompt).toContain('\n one\n+two\n');
   expect(world.committed('same.txt')).toBe('one\ntwo');
 });
