@@ -99,7 +99,10 @@ export async function statusOf(record: SessionRecord, home: Home, env: Env): Pro
       phase: phaseOf(state, task),
       iteration: task.iteration,
       commit: task.commit,
-      note: task.failure ?? task.held?.reason ?? (task.retry && `retrying: ${task.retry.message}`),
+      note:
+        task.failure ??
+        task.held?.reason ??
+        (task.retry && `${stop ? 'last fault' : 'retrying'}: ${task.retry.message}`),
     })),
     spend_usd,
     spend_estimated: state.someCostEstimated,

@@ -42,10 +42,14 @@ function meaningsOf(glob: string): string[] {
 }
 
 function compile(pattern: string): RegExp {
+  // Either would otherwise be read as plain text, and quietly match nothing.
+  if (/\[:[a-z]+:\]\]/.test(pattern))
+    throw new ToolError('POSIX classes are not known. Use \\d, \\s, \\w or a range.');
+  const flags = /\\[pPu]\{/.test(pattern) ? 'u' : '';
   try {
     return pattern.startsWith(IGNORE_CASE)
-      ? new RegExp(pattern.slice(IGNORE_CASE.length), 'i')
-      : new RegExp(pattern);
+      ? new RegExp(pattern.slice(IGNORE_CASE.length), `${flags}i`)
+      : new RegExp(pattern, flags);
   } catch (error) {
     throw new ToolError(
       `${messageOf(error)}. Put a backslash before any of ()[]{}*+?.|^$ that is plain text.`,

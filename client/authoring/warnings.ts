@@ -98,7 +98,13 @@ export async function findRepoWarnings(repo: Repo | null, project: Project): Pro
     globs
       .filter((glob) => !glob.startsWith('!') && !files.some(globMatcher([glob])))
       .map((glob) => `${glob}, ${owner}, matches no committed file.`);
+  const uncopied = project.copy.flatMap((file) => {
+    if (files.includes(path.normalize(file)))
+      return `${file}, under copy, is committed, so the session gets that version.`;
+    return fs.existsSync(path.join(repo.root, file)) ? [] : `${file}, under copy, is not in the checkout.`;
+  });
   return [
+    ...uncopied,
     ...unmatched('under protect', project.protect),
     ...project.checks.flatMap(({ name, inputs }) =>
       unmatched(`an input of the check "${name}"`, inputs ?? []),

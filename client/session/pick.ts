@@ -6,6 +6,7 @@ import { isInside } from '../../store/files';
 import { Repo } from '../../store/git/repo';
 import { listSessions, matchSessionId, sessionDir, sessionIds } from '../../store/record/catalog';
 import { SessionRecord } from '../../store/record/session-record';
+import { clusterAddress } from '../../store/settings/environment';
 import type { Context } from '../command';
 import { styled } from '../terminal';
 
@@ -39,7 +40,9 @@ export async function pickSessionId(context: Context, given: string | undefined)
     const id = matchSessionId(ids, given);
     if (id) return id;
     throw new TilthError(`There is no session "${given}" in ${context.home.sessionsDir}.`, {
-      hint: 'Run `tilth info` to list them.',
+      hint: clusterAddress(context.env)
+        ? 'This works only on the machine that holds the session. `tilth info --all` names it.'
+        : 'Run `tilth info` to list them.',
     });
   }
   const id = ids.length > 0 && (sessionAround(context, ids) ?? (await latestSession(context)));

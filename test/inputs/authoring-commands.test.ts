@@ -107,12 +107,13 @@ describe('validate', () => {
         'later/T-5.md': taskFile('T-5'),
         'notes.md': 'No task.',
       },
-      'protect: [src, tset/**]',
+      'protect: [src, tset/**]\ncopy: [.env.*]',
     );
     const { status, json } = validate(repo);
     expect(status).toBe(0);
     expect(json.warnings).toEqual(
       [
+        /^\.env\.\*, under copy, is not in the checkout/,
         /^tset\/\*\*, under protect, matches no committed file/,
         /^T4-lost.md looks like a task/,
         /^later\/T-5.md looks like a task/,

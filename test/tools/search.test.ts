@@ -37,6 +37,7 @@ test.each([
   ['\\d;$', '*.ts', 'src/b.ts:1:const two = 2;\ntop.ts:1:const one = 1;'],
   ['(?i)two', 'src', 'src/b.ts:1:const two = 2;\nsrc/b.ts:2:TWO'],
   ['const', '!src/**', 'top.ts:1:const one = 1;'],
+  ['^\\p{Lu}', 'src', 'src/b.ts:2:TWO'],
   ['npm', '.', '.github/ci.yml:1:run: npm test'],
   ['three', 'top.ts', 'No line matches in 1 file.'],
   ['const', '*.py', expect.stringContaining('No file matches *.py')],
@@ -48,6 +49,7 @@ test('grep explains a bad pattern', async () => {
   await expect(worktree().call(grepTool, { pattern: 'call(' })).rejects.toThrow(
     /Unterminated group.*backslash/,
   );
+  await expect(worktree().call(grepTool, { pattern: '[[:digit:]]+' })).rejects.toThrow(/POSIX/);
 });
 
 test('grep passes over links that leave, .git, pipes and deleted files', async () => {
