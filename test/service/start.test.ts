@@ -1,4 +1,5 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
@@ -7,7 +8,8 @@ import { findProgram } from '../../store/programs';
 import { ensureService, readService, stopService, workerReady } from '../../worker/service/control';
 import { launchSupervisor } from '../../worker/service/launch';
 import { preferredPort } from '../../worker/service/ports';
-import { isAlive, scratchDir, until, writeFiles } from '../support/scratch';
+import { livePid, recordPid } from '../../worker/service/processes';
+import { isAlive, onCleanUp, scratchDir, until, writeFiles } from '../support/scratch';
 import { occupy, pidsOf, portOf, serviceHome, startWorkflow, statusOf, workerEntry } from './fixture';
 
 test('a new service takes a workflow at once, keeps it for 30 days, and stops worker first', async () => {
@@ -132,6 +134,20 @@ test.each([
   expect(pidsOf(before).filter(isAlive)).toEqual(replaced ? [] : pidsOf(after));
   expect(workerEvents('drained')).toHaveLength(replaced ? 1 : 0);
   expect(after.ui_url).not.toBeNull();
+});
+
+test('a supervisor that is killed as it starts is started again', async () => {
+  const { home, start } = serviceHome();
+  // It records its pid, and then waits for this to end before it publishes its state.
+  const orphan = spawn('bash', ['-c', 'trap "" TERM; echo; exec sleep 600']);
+  onCleanUp(() => orphan.kill('SIGKILL'));
+  await once(orphan.stdout, 'data');
+  recordPid(home, 'worker', orphan.pid);
+
+  const starting = start();
+  const first = await until(() => livePid(home, 'supervisor'));
+  for (const pid of [first, orphan.pid]) process.kill(pid, 'SIGKILL');
+  expect((await starting).supervisor_pid).not.toBe(first);
 });
 
 test('a server that cannot start is quoted, and nothing is left running', async () => {

@@ -25,6 +25,7 @@ export interface ServiceOptions {
 }
 
 const IDLE_MS = 30 * 60_000;
+const START_TRIES = 5;
 
 /** Starts the service if need be, and resolves once its server answers. The worker may still be loading. */
 export async function ensureService(home: Home, env: Env, options: ServiceOptions = {}): Promise<Service> {
@@ -40,8 +41,12 @@ export async function ensureService(home: Home, env: Env, options: ServiceOption
         fs.utimesSync(controlLockFile(home), new Date(), new Date());
       }
     });
-  // A supervisor that was killed a moment ago can still look alive, so one loss earns another try.
-  return (await ensure()) ?? (await ensure()) ?? stopped(home);
+  // A supervisor can be killed as it starts, and one that was killed a moment ago can still look alive.
+  for (let tries = 0; tries < START_TRIES; tries++) {
+    const service = await ensure();
+    if (service) return service;
+  }
+  return stopped(home);
 }
 
 /** Resolves once the worker is polling. */
@@ -129,7 +134,7 @@ async function untilReady(home: Home, part: 'server' | 'worker', needsUi = false
 
 function stopped(home: Home): never {
   throw new TilthError('The local service has stopped.', {
-    kind: 'fault',
+    kind: 'stopped',
     hint: `Run \`tilth up\` to start it. Its log is ${logFile(home, 'supervisor')}.`,
   });
 }

@@ -27,7 +27,7 @@ function serviceEnv(home: Home, env: Env): Env {
   };
 }
 
-/** Starts a detached supervisor, and returns once it has published its state. */
+/** Starts a detached supervisor, and returns once it has published its state or has been killed. */
 export async function launchSupervisor(options: SupervisorOptions, env: Env): Promise<void> {
   const { home } = options;
   const child = spawn(
@@ -47,7 +47,7 @@ export async function launchSupervisor(options: SupervisorOptions, env: Env): Pr
 
   const deadline = performance.now() + START_TIMEOUT_MS;
   try {
-    while (!readState(home)) {
+    while (!readState(home) && child.signalCode !== 'SIGKILL') {
       if (ended || performance.now() > deadline) {
         child.kill();
         throw new TilthError('The local service could not start.', {
