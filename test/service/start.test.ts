@@ -142,6 +142,7 @@ test('a supervisor that is killed as it starts is started again', async () => {
   const orphan = spawn('bash', ['-c', 'trap "" TERM; echo; exec sleep 600']);
   onCleanUp(() => orphan.kill('SIGKILL'));
   await once(orphan.stdout, 'data');
+  fs.mkdirSync(path.join(home.dir, 'service'), { recursive: true });
   recordPid(home, 'worker', orphan.pid);
 
   const starting = start();
