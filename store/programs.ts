@@ -2,13 +2,13 @@
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, TilthError } from './errors';
 import { makePrivateDir } from './files';
 import type { Env } from './home';
 import { withLock } from './lock';
+import { userHomeDir } from './settings/locate-home';
 
 type Program = 'temporal' | 'bwrap';
 
@@ -26,7 +26,7 @@ const REMEDY = {
 
 /** The program's absolute path: from `PATH`, else from the user's cache, where it is installed if need be. */
 export async function findProgram(name: Program, env: Env, say?: (line: string) => void): Promise<string> {
-  const cache = path.resolve(env.XDG_CACHE_HOME || path.join(env.HOME || os.homedir(), '.cache'), 'tilth');
+  const cache = path.resolve(env.XDG_CACHE_HOME || path.join(userHomeDir(env), '.cache'), 'tilth');
   const link = path.join(cache, 'bin', name);
   const found = onPath(name, env) ?? [link].find(isProgram);
   if (found) return found;
