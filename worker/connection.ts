@@ -16,8 +16,6 @@ export interface ConnectOptions {
 const CONNECT_TIMEOUT_MS = 5000;
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])(:\d+)?$/;
 
-export { clusterAddress };
-
 /** For the local service if its address is given, and else for the cluster. */
 export function connectOptions(env: Env, localAddress?: string): ConnectOptions {
   const { connectionOptions, namespace = 'default' } = localAddress

@@ -6,7 +6,8 @@ import { TilthError } from '../../store/errors';
 import { isSessionId, matchSessionId, sessionIds } from '../../store/record/catalog';
 import { StopReason } from '../../store/record/events';
 import type { RunState } from '../../store/record/overview';
-import { clusterAddress, connect } from '../../worker/connection';
+import { clusterAddress } from '../../store/settings/environment';
+import { connect } from '../../worker/connection';
 import { statusQuery, type WorkflowStatus } from '../../workflows/messages';
 import type { Context } from '../command';
 

@@ -1,4 +1,4 @@
-import { clusterAddress } from '../../worker/connection';
+import { clusterAddress } from '../../store/settings/environment';
 import { stopService } from '../../worker/service/control';
 import type { Context, Result } from '../command';
 

@@ -8,7 +8,7 @@ import { isLocked } from '../../store/lock';
 import { type Listed, listSessions } from '../../store/record/catalog';
 import { runStateOf } from '../../store/record/overview';
 import { statusOf } from '../../store/status';
-import { clusterAddress } from '../../worker/connection';
+import { clusterAddress } from '../../store/settings/environment';
 import { listAll } from '../cluster/commands';
 import type { Context, Result } from '../command';
 import { printStatus, stateLabel } from '../report';

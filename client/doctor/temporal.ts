@@ -4,7 +4,8 @@ import path from 'node:path';
 import { messageOf, TilthError } from '../../store/errors';
 import type { Env, Home } from '../../store/home';
 import { findProgram } from '../../store/programs';
-import { clusterAddress, connect } from '../../worker/connection';
+import { clusterAddress } from '../../store/settings/environment';
+import { connect } from '../../worker/connection';
 import { ensureService, readService, stopService, workerReady } from '../../worker/service/control';
 import { examine, type Finding } from './finding';
 
