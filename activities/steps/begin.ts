@@ -1,28 +1,11 @@
-import { TilthError } from '../../store/errors';
-import { planEvent, rereadPlan } from '../../store/plan';
 import { isParallel, type SessionState, WORKSPACE } from '../../store/record/state';
 import { openingPrompt } from '../prompts/opening';
 import { render } from '../prompts/render';
 import { baseOf } from '../workspace/branch';
 import { saveWork } from '../workspace/snapshots';
 import { openWorktree } from '../workspace/worktrees';
+import { readPlanAgain } from './read-plan';
 import { about, promptEvent, type TaskStep } from './step';
-
-/** A feature that the user is half-way through editing must not stop a run that they have left. */
-function readPlanAgain({ session }: TaskStep, step: string): void {
-  try {
-    const changed = planEvent(session.state, rereadPlan(session.state, session.settings.contextFiles), step);
-    session.append(changed);
-  } catch (error) {
-    if (!(error instanceof TilthError)) throw error;
-    const text = [
-      'The feature cannot be read now, so its last reading holds.',
-      error.message,
-      ...error.details,
-    ].join('\n');
-    session.append({ type: 'notice', payload: { step, text } });
-  }
-}
 
 function needsOwnWorktree(state: SessionState): boolean {
   return (

@@ -104,7 +104,8 @@ export const attemptEffects: Effects = {
     attempt.overflows = 0;
     if (attempt.claim && verdict === 'accept') attempt.claim.stage = 'land';
   }),
-  task_rebased: inAttempt(({ claim }, { base, tree }, { work }) => {
+  task_rebased: inAttempt(({ claim }, { base, tree, conflicts }, { work }) => {
+    if (work) work.conflicts = [...new Set([...work.conflicts, ...conflicts])];
     if (work) Object.assign(work, { base, snapshot: tree, editsSince: [], unsaved: false });
     if (claim) Object.assign(claim, { tree, prepared: null });
   }),

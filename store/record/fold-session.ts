@@ -1,9 +1,9 @@
-// What events do to the session as a whole: its runs, plan, worktrees and stops.
+// What events do to the session as a whole: its runs, plan and stops.
 import { z } from 'zod';
 import type { Task } from '../feature/model';
 import type { Cause, SessionEvent } from './events';
 import type { Effects } from './fold';
-import { type SessionState, taskIn, WORKSPACE, type WorktreeState } from './state';
+import { type SessionState, taskIn, newWork, WORKSPACE } from './state';
 
 const TilthLimits = z.object({
   max_token_dollar_spend: z.number(),
@@ -11,29 +11,6 @@ const TilthLimits = z.object({
   max_iterations_per_task: z.number(),
   max_evaluator_calls_per_task: z.number(),
 });
-
-const newWorktree = (ready: boolean): WorktreeState => ({
-  ready,
-  setupDone: [],
-  setupOpen: null,
-  setupFailed: null,
-  pinned: null,
-});
-
-function worktreeIn(state: SessionState, name: string): WorktreeState {
-  const worktree = state.worktrees.get(name) ?? newWorktree(true);
-  state.worktrees.set(name, worktree);
-  return worktree;
-}
-
-function endSetupStep(
-  state: SessionState,
-  step: SessionEvent<'setup_finished'>['payload'],
-  failed: string | null,
-): void {
-  const setup = Object.assign(worktreeIn(state, step.worktree), { setupOpen: null, setupFailed: failed });
-  setup.setupDone[step.index] = step.passed ? step.command : undefined;
-}
 
 function adopt(state: SessionState, spec: Task): void {
   const task = taskIn(state, spec.id);
@@ -106,8 +83,7 @@ export const sessionEffects: Effects = {
     for (const { id, title, status } of payload.tasks) {
       const task = Object.assign(taskIn(state, id), { title, status });
       const leftWork = status === 'failed' || (status === 'pending' && task.tally.iterations > 0);
-      if (leftWork)
-        task.work = { worktree: WORKSPACE, base: null, snapshot: null, editsSince: [], unsaved: false };
+      if (leftWork) task.work = newWork(WORKSPACE, null);
     }
   },
   target_set(state, { base, target }) {
@@ -155,28 +131,6 @@ export const sessionEffects: Effects = {
     state.archived = true;
     state.closing = null;
     state.revision++;
-  },
-  worktree_creating(state, { worktree }) {
-    state.worktrees.set(worktree, newWorktree(false));
-  },
-  worktree_ready(state, { worktree }) {
-    Object.assign(worktreeIn(state, worktree), { ready: true, setupDone: [] });
-  },
-  setup_started(state, payload) {
-    worktreeIn(state, payload.worktree).setupOpen = payload;
-  },
-  setup_finished(state, payload) {
-    endSetupStep(state, payload, payload.passed ? null : payload.command);
-  },
-  setup_settled(state, payload) {
-    endSetupStep(state, payload, null);
-    if (state.stop?.reason === 'setup') state.stop.next = undefined;
-  },
-  worktree_pinned(state, payload) {
-    worktreeIn(state, payload.worktree).pinned = payload;
-  },
-  worktree_released(state, { worktree }) {
-    worktreeIn(state, worktree).pinned = null;
   },
   check_run(state, { name, run, fingerprint, passed, reused, outcome, duration_ms, output }) {
     if (passed)

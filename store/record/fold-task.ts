@@ -1,7 +1,7 @@
 // What events do to a task's standing: begun, held, failed, skipped, committed.
 import type { Effects } from './fold';
 import { causeOf } from './fold-session';
-import { type SessionState, taskIn, type TaskState, type TaskStatus, WORKSPACE } from './state';
+import { newWork, type SessionState, taskIn, type TaskState, type TaskStatus, WORKSPACE } from './state';
 
 function end(state: SessionState, task: TaskState, status: TaskStatus, outcome: string = status): void {
   Object.assign(task, { status, attempt: null, held: null, retry: null });
@@ -51,7 +51,7 @@ export const taskEffects: Effects = {
     const task = taskIn(state, task_id);
     const { attempt: attempts, task: given, base, worktree } = begun;
     Object.assign(task, { status: 'running', attempts, given, iteration: 0, ref: null, retry: null });
-    task.work = { snapshot: null, editsSince: [], unsaved: false, ...task.work, worktree, base };
+    task.work = { ...(task.work ?? newWork(worktree, base)), worktree, base };
     if (worktree === WORKSPACE) state.tip = base;
   },
   snapshot(state, { task_id, tree }) {

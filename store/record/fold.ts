@@ -4,6 +4,7 @@ import { landingEffects } from './fold-landing';
 import { sessionEffects } from './fold-session';
 import { tallyEffects } from './fold-tally';
 import { taskEffects } from './fold-task';
+import { worktreeEffects } from './fold-worktree';
 import type { SessionState } from './state';
 
 /** What each type of event does to the state. */
@@ -13,9 +14,11 @@ export type Effects = {
 
 type Effect = (state: SessionState, payload: unknown, ts: string) => void;
 
+const EFFECTS = [sessionEffects, worktreeEffects, taskEffects, attemptEffects, tallyEffects, landingEffects];
+
 export function fold(state: SessionState, { ts, type, payload }: SessionEvent): void {
   state.lastEventAt = ts;
-  for (const effects of [sessionEffects, taskEffects, attemptEffects, tallyEffects, landingEffects]) {
+  for (const effects of EFFECTS) {
     (effects[type] as Effect | undefined)?.(state, payload, ts);
   }
 }

@@ -77,6 +77,8 @@ export interface Work {
   editsSince: Call[];
   /** A command has run since the snapshot. */
   unsaved: boolean;
+  /** The files that a merge onto the session's tip has left with conflict markers, at any time. */
+  conflicts: string[];
 }
 
 export type Usage = Record<Role, Tokens>;
@@ -176,6 +178,10 @@ export interface SessionState {
   /** A clean-up has begun, so the session never runs again. */
   closing: 'cleanse' | 'reset' | null;
   archived: boolean;
+}
+
+export function newWork(worktree: string, base: string | null): Work {
+  return { worktree, base, snapshot: null, editsSince: [], unsaved: false, conflicts: [] };
 }
 
 export function emptyUsage(): Usage {
