@@ -190,7 +190,7 @@ export function emptyUsage(): Usage {
 }
 
 export function emptyState(id: string): SessionState {
-  const limits = { usd: 10, minutes: 120, iterations: 32, evaluations: 0, parallel: 4, sandbox: true };
+  const limits = { usd: 10, minutes: 120, iterations: 200, evaluations: 0, parallel: 4, sandbox: true };
   return {
     id,
     format: 0,

@@ -33,7 +33,7 @@ export const SETTINGS = {
     otherwise: "the worker's, on the same host only",
   }),
   contextFiles: setting('TILTH_CONTEXT_FILES', values.fileList, { fallback: 'AGENTS.md,CLAUDE.md' }),
-  iterations: setting('TILTH_MAX_ITERATIONS_PER_TASK', values.limits.iterations, { fallback: '32' }),
+  iterations: setting('TILTH_MAX_ITERATIONS_PER_TASK', values.limits.iterations, { fallback: '200' }),
   minutes: setting('TILTH_MAX_WALL_CLOCK_MINUTES', values.limits.minutes, { fallback: '120' }),
   usd: setting('TILTH_MAX_TOKEN_DOLLAR_SPEND', values.limits.usd, { fallback: '10' }),
   evaluations: setting(

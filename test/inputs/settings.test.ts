@@ -32,7 +32,7 @@ test('the defaults', () => {
     worker: endpoint,
     evaluator: endpoint,
     contextFiles: ['AGENTS.md', 'CLAUDE.md'],
-    limits: { usd: 10, minutes: 120, iterations: 32, evaluations: 0, parallel: 4, sandbox: true },
+    limits: { usd: 10, minutes: 120, iterations: 200, evaluations: 0, parallel: 4, sandbox: true },
     notifyCommand: null,
   });
 });

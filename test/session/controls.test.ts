@@ -151,7 +151,7 @@ test('signals and cancellation do what the commands do, and malformed ones are i
     ],
     spend_usd: 0.001,
     tokens: expect.any(Number),
-    caps: { usd: 10, minutes: 7, iterations: 32, evaluations: 0 },
+    caps: { usd: 10, minutes: 7, iterations: 200, evaluations: 0 },
   });
   expect(world.events('notice')).toHaveLength(6);
   expect(world.asked('worker')).toHaveLength(2);

@@ -39,7 +39,7 @@ describe('a feature with one rejection', () => {
       worktree: 'ok',
       spend_usd: 0.009,
       unconfirmed_usd: 0,
-      caps: { usd: 10, minutes: 120, iterations: 32, evaluations: 0 },
+      caps: { usd: 10, minutes: 120, iterations: 200, evaluations: 0 },
       proof: 'current',
       next: `tilth accept ${world.id}`,
     });
