@@ -24,6 +24,7 @@ import { notify } from './steps/notify';
 import { prepare } from './steps/prepare';
 import { review } from './steps/review';
 import { failTask, skipTask } from './steps/set-aside';
+import { unlessSteered } from './steps/steering';
 import { inAttempt, runSessionStep, runTaskStep, type TaskWork } from './steps/step';
 import { stopCause, stopSession } from './steps/stop';
 import { runTool } from './steps/tool';
@@ -140,8 +141,8 @@ export function createActivities(sessions: Sessions): Activities {
     askWorker: ofTask(inAttempt(askWorker)),
     compact: ofTask(inAttempt(compact)),
     runTool: ofTask(inAttempt(runTool)),
-    runChecks: ofTask(inAttempt(checkClaim)),
-    review: ofTask(inAttempt(review)),
+    runChecks: ofTask(inAttempt(unlessSteered(checkClaim))),
+    review: ofTask(inAttempt(unlessSteered(review))),
     land: ofTask(inAttempt(land)),
     skipTask: ofTask(skipTask),
     failTask: (key, reason) => ofTask(inAttempt((step) => failTask(step, reason)))(key),

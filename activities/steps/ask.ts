@@ -8,20 +8,11 @@ import { truncationWarning } from '../provider/truncation';
 import type { Reply } from '../provider/types';
 import { WORKER_TOOLS } from '../tools/catalogue';
 import { saveIfDue } from '../workspace/snapshots';
+import { deliverSteers } from './steering';
 import { about, type AttemptStep, held } from './step';
 
 /** A compaction is paid for, so it has to free a fair share of the prompt. */
 const WORTH_COMPACTING = 0.25;
-
-function deliverSteers(step: AttemptStep): void {
-  const { session, task } = step;
-  const messages = session.state.steers
-    .filter((steer) => (steer.task ?? task.id) === task.id)
-    .map(({ message }) => message);
-  if (messages.length === 0) return;
-  const content = render('steering', { messages });
-  session.append({ type: 'steer_delivered', payload: { ...about(step), content, count: messages.length } });
-}
 
 /** One iteration: the worker's next reply. */
 export async function askWorker(step: AttemptStep): Promise<void> {

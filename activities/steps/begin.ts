@@ -1,7 +1,8 @@
 import { isParallel, type SessionState, WORKSPACE } from '../../store/record/state';
 import { openingPrompt } from '../prompts/opening';
 import { render } from '../prompts/render';
-import { baseOf } from '../workspace/branch';
+import { branchTip } from '../workspace/branch';
+import { assertHeadHas, catchUp, currentBase } from '../workspace/follow-user';
 import { saveWork } from '../workspace/snapshots';
 import { openWorktree } from '../workspace/worktrees';
 import { readPlanAgain } from './read-plan';
@@ -11,6 +12,21 @@ function needsOwnWorktree(state: SessionState): boolean {
   return (
     isParallel(state) || [...state.tasks.values()].some(({ work }) => work && work.worktree !== WORKSPACE)
   );
+}
+
+async function baseFor(step: TaskStep, name: string): Promise<string> {
+  const { session, task } = step;
+  const { work } = task;
+  if (name !== WORKSPACE) return work?.base ?? branchTip(session);
+  const worktree = await openWorktree(session, name);
+  if (!work) {
+    await assertHeadHas(session, name, worktree, await branchTip(session));
+    return catchUp(session, worktree);
+  }
+  // This unwinds a placeholder. Its files stay, to be reviewed with what is added to them.
+  const base = await currentBase({ ...step, work, worktree });
+  await saveWork(session, task, worktree, base);
+  return base;
 }
 
 /** Opens a fresh conversation, on whatever work an earlier one left. */
@@ -27,15 +43,10 @@ export async function beginTask(step: TaskStep): Promise<void> {
   if (!spec) return session.append({ type: 'skip_requested', payload: { task_id: task.id } });
 
   const name = task.work?.worktree ?? (needsOwnWorktree(state) ? task.id : WORKSPACE);
-  const base = await baseOf(session, task);
-  if (task.work && name === WORKSPACE) {
-    // Unwinds the placeholder. Its files stay, to be reviewed with what is added to them.
-    const worktree = await openWorktree(session, name);
-    await saveWork(session, task, worktree, base);
-    await worktree.setHead(base, state.branch);
-  }
+  const base = await baseFor(step, name);
 
-  const content = await openingPrompt(step, spec, base);
+  const steering = task.steering.length > 0 ? `\n\n${render('steering', { messages: task.steering })}` : '';
+  const content = (await openingPrompt(step, spec, base)) + steering;
   const common = { step: key, ...about(step, 0, attempt) };
   const loaded = session.plan.context.map((file) => file.name);
   const channels = { agents_md: { present: loaded.length > 0, loaded } };

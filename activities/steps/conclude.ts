@@ -1,3 +1,4 @@
+import { digest } from '../../store/digest';
 import { TilthError } from '../../store/errors';
 import { listed } from '../../store/format';
 import { snapshotRef } from '../../store/git/refs';
@@ -19,6 +20,11 @@ export async function conclude(step: SessionStep): Promise<void> {
   if (outcome?.kind === 'stopped') return session.halt(outcome.cause);
   if (outcome?.kind === 'unprovable')
     session.append({ type: 'notice', payload: { step: key, text: outcome.why } });
+
+  for (const { message } of state.steers) {
+    const text = `No task was left to take your message: ${message}`;
+    session.append({ type: 'notice', payload: { step: digest(text), text } });
+  }
 
   await (await session.repo()).deleteRefs(snapshotRef(session.id, '').replace(/\/$/, ''));
   const isFinished = (): boolean => !state.halt && [...state.tasks.values()].every(isSettled);

@@ -3,14 +3,17 @@ import { skippedRef, wipRef } from '../../store/git/refs';
 import type { FailureReason } from '../../store/record/events';
 import { stepOf } from '../../store/record/position';
 import { type Work, WORKSPACE } from '../../store/record/state';
-import { baseOf } from '../workspace/branch';
+import { currentBase } from '../workspace/follow-user';
+import { keepDisplaced, moveHead, rescueUnsaved } from '../workspace/keep';
 import { saveWork } from '../workspace/snapshots';
 import { clearAway, openWorktree } from '../workspace/worktrees';
+import { finishCutLanding } from './land';
 import { about, type AttemptStep, type TaskStep } from './step';
 
 export async function failTask(step: AttemptStep, reason: FailureReason): Promise<void> {
-  const { session, task, work, worktree, base } = step;
+  const { session, task, work, worktree } = step;
   const repo = await session.repo();
+  const base = await currentBase(step);
   const { tree } = await saveWork(session, task, worktree, base);
   const sha = await repo.commitTree({
     tree,
@@ -19,32 +22,41 @@ export async function failTask(step: AttemptStep, reason: FailureReason): Promis
   });
   // Other lanes go on landing, so a lane's work stays off the branch.
   const ref = work.worktree === WORKSPACE ? undefined : wipRef(session.id, task.id);
-  await (ref ? repo.setRef(ref, sha) : worktree.setHead(sha, session.state.branch));
+  await (ref ? repo.setRef(ref, sha) : moveHead(session, WORKSPACE, worktree, sha));
   session.append({ type: 'task_failed', payload: { step: stepOf(task), ...about(step), reason, sha, ref } });
 }
 
 /** Takes the task's work off the branch and out of the worktree. Gives the ref that keeps it, if there was any. */
-async function withdraw({ session, task }: TaskStep, work: Work): Promise<string | null> {
+async function withdraw(step: TaskStep, work: Work): Promise<string | null> {
+  const { session, task } = step;
   const repo = await session.repo();
   const worktree = await openWorktree(session, work.worktree);
-  const base = await baseOf(session, task);
-  const [{ tree }, clean] = await Promise.all([worktree.snapshot(base), repo.treeOf(base)]);
+  const base = await currentBase({ ...step, work, worktree });
+  const [snapshot, clean] = await Promise.all([worktree.snapshot(base), repo.treeOf(base)]);
   const ref = skippedRef(session.id, task.id);
   // If the ref is there, an earlier try saved the work and may since have cleared part of it.
-  if (tree !== clean && !(await repo.resolve(ref))) {
+  let saved = await repo.resolve(ref);
+  if (!saved && snapshot.tree !== clean) {
     const message = `${task.id}: SKIPPED: ${task.title}`;
-    await repo.setRef(ref, await repo.commitTree({ tree, parents: [base], message, sign: false }));
+    saved = await repo.commitTree({ tree: snapshot.tree, parents: [base], message, sign: false });
+    await repo.setRef(ref, saved);
   }
   if (work.worktree === WORKSPACE) {
+    if (saved && snapshot.tree !== (await repo.treeOf(saved)))
+      await keepDisplaced(session, snapshot.tree, base);
+    await rescueUnsaved(session, worktree, base, snapshot);
     await worktree.restore(base, clean);
-    await worktree.setHead(base, session.state.branch);
+    await moveHead(session, WORKSPACE, worktree, base);
   }
-  return (await repo.resolve(ref)) && ref;
+  return saved && ref;
 }
 
 export async function skipTask(step: TaskStep): Promise<void> {
   const { session, task } = step;
-  const ref = task.work && (await withdraw(step, task.work));
-  session.append({ type: 'task_skipped', payload: { step: stepOf(task), ...about(step), ref } });
+  const isLanding = !!task.attempt?.claim?.prepared;
+  if (!isLanding || !(await session.registry.exclusive('land', () => finishCutLanding(step)))) {
+    const ref = task.work && (await withdraw(step, task.work));
+    session.append({ type: 'task_skipped', payload: { step: stepOf(task), ...about(step), ref } });
+  }
   await clearAway(session, task);
 }

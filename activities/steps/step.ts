@@ -1,4 +1,6 @@
 // What makes every step idempotent: it runs only if the record still stands where its key says.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cancellable } from '../../store/cancellation';
 import { digest } from '../../store/digest';
 import type { Worktree } from '../../store/git/worktree';
 import type { Cause, NewEvent, Role } from '../../store/record/events';
@@ -7,6 +9,7 @@ import { nextStep } from '../../store/record/position';
 import type { Attempt, TaskState, Work } from '../../store/record/state';
 import type { SessionKey, StepKey } from '..';
 import type { LiveSession } from '../live/live-session';
+import { assertNoOperation } from '../workspace/follow-user';
 import { openWorktree } from '../workspace/worktrees';
 
 export interface SessionStep {
@@ -33,6 +36,21 @@ export function refuseWhileDraining(session: LiveSession): void {
   if (session.draining.aborted) throw new Error('The worker is shutting down.');
 }
 
+/** A step that is cut has this long to put its files in order. Then its git calls are cut too, as a crash would. */
+const GRACE_MS = 1000;
+
+/** Runs a step's work. What fails only because the step was cut is no failure: the next try makes up for it. */
+export async function untilCut(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
+  const overdue = new AbortController();
+  signal.addEventListener(
+    'abort',
+    () => void sleep(GRACE_MS, null, { ref: false }).then(() => overdue.abort()),
+  );
+  await cancellable(overdue.signal, work).catch((error: unknown) => {
+    if (!overdue.signal.aborted) throw error;
+  });
+}
+
 export function runSessionStep(
   session: LiveSession,
   key: SessionKey,
@@ -42,7 +60,7 @@ export function runSessionStep(
   return session.registry.run('session', isCut, async (signal) => {
     refuseWhileDraining(session);
     if (isCut() || session.state.revision !== key.revision) return;
-    await work({ session, signal }).catch(
+    await untilCut(signal, () => work({ session, signal })).catch(
       (error: unknown) => session.gone || session.halt(session.causeOf(error)),
     );
   });
@@ -51,7 +69,7 @@ export function runSessionStep(
 export function runTaskStep(session: LiveSession, key: StepKey, work: TaskWork): Promise<void> {
   const { state } = session;
   const isCut = (): boolean => {
-    if (key.next === 'skip') return session.gone;
+    if (key.next === 'skip') return session.gone || state.halt !== null;
     const task = state.tasks.get(key.task);
     return session.halted || !task || nextStep(state, task) === 'skip';
   };
@@ -63,7 +81,7 @@ export function runTaskStep(session: LiveSession, key: StepKey, work: TaskWork):
     if (attempt !== key.attempt || iteration !== key.iteration || next !== key.next || call !== key.call)
       return;
     // The cause goes to the record and not to Temporal, since it can quote paths and code.
-    await work({ session, task, signal }).catch(
+    await untilCut(signal, () => work({ session, task, signal })).catch(
       (error: unknown) => session.gone || session.append(held(task, session.causeOf(error))),
     );
   });
@@ -76,6 +94,8 @@ export function inAttempt(perform: (step: AttemptStep) => Promise<void>): TaskWo
     if (!attempt || !work?.base) return;
     const worktree = await openWorktree(step.session, work.worktree);
     if (nextStep(step.session.state, step.task) === 'setup' || step.signal.aborted) return;
+    // A command that a crash cut may have begun the operation itself, and its step ends that.
+    if (!attempt.openCall || attempt.claim) assertNoOperation(worktree);
     await perform({ ...step, attempt, work, base: work.base, worktree });
   };
 }

@@ -1,3 +1,4 @@
+import { cancellable } from '../../store/cancellation';
 import { counted } from '../../store/format';
 import { type Cause, FailureReason } from '../../store/record/events';
 import { isSettled, type SessionState, type TaskState } from '../../store/record/state';
@@ -7,6 +8,9 @@ import { endStrayCommands } from '../workspace/commands';
 import { saveWork } from '../workspace/snapshots';
 import { clearAway, openWorktree } from '../workspace/worktrees';
 import { forgetLaunch } from './notify';
+
+/** A pause must not wait long for git. */
+const SAVE_WITHIN_MS = 5000;
 
 function failureCause({ id, terms }: SessionState, task: TaskState): Cause {
   const { iterations, evaluations } = terms.limits;
@@ -56,7 +60,7 @@ export function stopSession(session: LiveSession, decide: () => Cause | null): P
     await registry.ended('aborted');
     session.freeReserve();
     // Whatever stops the session may stop this too, and the next run makes up for it.
-    await putToRest(session).catch(() => undefined);
+    await cancellable(AbortSignal.timeout(SAVE_WITHIN_MS), () => putToRest(session)).catch(() => undefined);
     settleLostRequests(session);
     const silent = !session.notifyCommand;
     session.record.update(() => {

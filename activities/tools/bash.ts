@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { destructiveReason } from '../shell/destructive';
 import { endingOf, outputExcerpt, outputName, runInWorktree } from '../workspace/commands';
+import { currentBase, undoWorkersGit } from '../workspace/follow-user';
 import { omittable } from './omittable';
 import { answered, called, type CallStep, ofCall, type Tool } from './tool';
 
@@ -18,7 +19,8 @@ const schema = z.object({
   ),
 });
 
-function finish(step: CallStep, ending: string, failed: boolean): void {
+async function finish(step: CallStep, ending: string, failed: boolean): Promise<void> {
+  await undoWorkersGit(step);
   const output = outputExcerpt(step.session, outputName(step.key)).trimEnd();
   step.session.append(answered(step, `${output}${output && '\n'}[${ending}]`, { failed }));
 }
@@ -47,6 +49,8 @@ export const bashTool: Tool<z.infer<typeof schema>> = {
       );
     }
 
+    // Whatever moves the branch while the command runs is taken for the worker's doing, so the user's comes first.
+    if (!session.state.terms.limits.sandbox) await currentBase(step);
     session.append(called(step), { type: 'hook_run', payload: hook });
     const outcome = await runInWorktree(step, {
       command,
@@ -55,7 +59,7 @@ export const bashTool: Tool<z.infer<typeof schema>> = {
       task: task.id,
       output: outputName(step.key),
     });
-    if (outcome.ended === 'aborted') finish(step, INTERRUPTED, false);
-    else finish(step, endingOf(outcome), outcome.exitCode !== 0);
+    if (outcome.ended === 'aborted') await finish(step, INTERRUPTED, false);
+    else await finish(step, endingOf(outcome), outcome.exitCode !== 0);
   },
 };

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { isDiskFull, messageOf } from '../../store/errors';
 import { objectionsTo } from '../review/objections';
+import { currentBase } from '../workspace/follow-user';
 import { saveWork } from '../workspace/snapshots';
 import { omittable } from './omittable';
 import { called, ofCall, refuse, type Tool } from './tool';
@@ -28,21 +29,22 @@ export const submitCaseTool: Tool<z.infer<typeof schema>> = {
     'Hand in the finished task. The checks run, then a reviewer judges your diff with this case beside it.',
   schema,
   async perform(claim, step) {
-    const { session, task, attempt, call, worktree, base } = step;
+    const { session, task, attempt, call, worktree, signal } = step;
     if (attempt.turns.at(-1)?.reply.calls.findIndex(({ name }) => name === call.name) !== call.index) {
       return refuse(step, 'Only the first submit_case of a reply counts.');
     }
+    const base = await currentBase(step);
     let snapshot;
     try {
       snapshot = await saveWork(session, task, worktree, base);
     } catch (error) {
-      if (isDiskFull(error)) throw error;
+      if (isDiskFull(error) || signal.aborted) throw error;
       return refuse(
         step,
         `Git cannot take the files as they are. ${messageOf(error)}\nMend that, and submit again.`,
       );
     }
-    const objections = await objectionsTo(step, snapshot);
+    const objections = await objectionsTo({ ...step, base }, snapshot);
     if (objections.length > 0) {
       return refuse(
         step,

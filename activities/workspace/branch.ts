@@ -1,7 +1,6 @@
 // Where the session's branch stands.
 import { TilthError } from '../../store/errors';
-import type { TaskState } from '../../store/record/state';
-import { headRef, isPlaceholder } from '../../store/source';
+import { headRef } from '../../store/source';
 import type { LiveSession } from '../live/live-session';
 
 /** A branch that has been deleted is made again where the session last put it. */
@@ -15,15 +14,4 @@ export async function branchTip(session: LiveSession): Promise<string> {
     throw new TilthError(`The branch ${branch} is gone, and the repo has no commit to make it again at.`);
   await repo.setRef(headRef(branch), known, null);
   return known;
-}
-
-/** The commit that a task's work is measured from. */
-export async function baseOf(session: LiveSession, { work }: TaskState): Promise<string> {
-  if (work?.base) return work.base;
-  const tip = await branchTip(session);
-  if (!work) return tip;
-  // Tilth 0.2 recorded no base, and could leave several placeholders in a row.
-  const { base } = session.state;
-  const commits = base ? await (await session.repo()).log(base, tip) : [];
-  return commits.findLast(({ subject }) => !isPlaceholder(subject))?.commit ?? base ?? tip;
 }

@@ -7,7 +7,7 @@ import type { CheckResult } from '../../store/record/events';
 import type { LiveSession } from '../live/live-session';
 import type { SessionStep } from '../steps/step';
 import { endingOf, outputName, runInWorktree } from './commands';
-import { putBack } from './snapshots';
+import { putBack } from './pins';
 import { openWorktree } from './worktrees';
 
 export interface CheckRun {

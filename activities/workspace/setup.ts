@@ -3,23 +3,51 @@ import type { Cause } from '../../store/record/events';
 import { pendingSetup } from '../../store/record/position';
 import { excerptFile } from '../shell/excerpt';
 import { held, type SessionStep, type TaskStep } from '../steps/step';
+import { branchTip } from './branch';
 import { endingOf, outputName, runInWorktree } from './commands';
+import { putBackAfterSetup } from './pins';
 import { openWorktree } from './worktrees';
 
 const TIMEOUT_SECONDS = 3600;
 const SHOWN_BYTES = 1200;
 
-/** Makes the worktree ready for work. Returns why it cannot be, if so. */
-export function setUp(
-  step: SessionStep,
-  worktree: string,
-  task: string | null = null,
-): Promise<Cause | null> {
+async function runSteps(step: SessionStep, worktree: string, task: string | null): Promise<Cause | null> {
   const { session, signal } = step;
   const { state, paths } = session;
-  return session.registry.exclusive(`setup ${worktree}`, async () => {
-    await openWorktree(session, worktree);
-    const open = state.worktrees.get(worktree)?.setupOpen;
+  for (const { index, command } of pendingSetup(state, worktree)) {
+    if (signal.aborted) break;
+    const output = outputName(`setup/${worktree}/${index + 1}`);
+    session.append({ type: 'setup_started', payload: { worktree, index, command, output } });
+    const outcome = await runInWorktree(step, {
+      command,
+      timeoutSeconds: TIMEOUT_SECONDS,
+      worktree,
+      task,
+      output,
+    });
+    if (outcome.ended === 'aborted') break;
+    const passed = outcome.exitCode === 0;
+    session.append({ type: 'setup_finished', payload: { worktree, index, command, passed } });
+    if (passed) continue;
+    const shown = excerptFile(paths.output(output), paths.output(output), SHOWN_BYTES);
+    return {
+      reason: 'setup',
+      detail: [
+        `The setup step \`${command}\` failed. ${endingOf(outcome)}\n${shown}`.trim(),
+        'Mend its cause, or the step in .tilth/project.yaml, and resume.',
+      ].join('\n'),
+    };
+  }
+  return null;
+}
+
+/** Makes the worktree ready for work. Returns why it cannot be, if so. */
+export function setUp(step: SessionStep, name: string, task: string | null = null): Promise<Cause | null> {
+  const { session } = step;
+  const { state, paths } = session;
+  return session.registry.exclusive(`setup ${name}`, async () => {
+    const worktree = await openWorktree(session, name);
+    const open = state.worktrees.get(name)?.setupOpen;
     if (open && session.project.setup.includes(open.command)) {
       return {
         reason: 'setup',
@@ -29,31 +57,19 @@ export function setUp(
         next: `tilth setup ${session.id} --retry`,
       };
     }
-    for (const { index, command } of pendingSetup(state, worktree)) {
-      if (signal.aborted) break;
-      const output = outputName(`setup/${worktree}/${index + 1}`);
-      session.append({ type: 'setup_started', payload: { worktree, index, command, output } });
-      const outcome = await runInWorktree(step, {
-        command,
-        timeoutSeconds: TIMEOUT_SECONDS,
-        worktree,
-        task,
-        output,
-      });
-      if (outcome.ended === 'aborted') break;
-      const passed = outcome.exitCode === 0;
-      session.append({ type: 'setup_finished', payload: { worktree, index, command, passed } });
-      if (passed) continue;
-      const shown = excerptFile(paths.output(output), paths.output(output), SHOWN_BYTES);
-      return {
-        reason: 'setup',
-        detail: [
-          `The setup step \`${command}\` failed. ${endingOf(outcome)}\n${shown}`.trim(),
-          'Mend its cause, or the step in .tilth/project.yaml, and resume.',
-        ].join('\n'),
-      };
+    if (pendingSetup(state, name).length === 0) return null;
+
+    const base = (await worktree.head())?.commit ?? (await branchTip(session));
+    const pin = { worktree: name, base, tree: (await worktree.snapshot(base)).tree, setup: true };
+    session.checking.add(name);
+    try {
+      session.append({ type: 'worktree_pinned', payload: pin });
+      const trouble = await runSteps(step, name, task);
+      await putBackAfterSetup(session, worktree, pin);
+      return trouble;
+    } finally {
+      session.checking.delete(name);
     }
-    return null;
   });
 }
 

@@ -1,10 +1,14 @@
-// A worktree's files as git trees: saving them, and putting them back.
+// Saving a task's files as a git tree, so that a lost worktree can be rebuilt.
+import { digest } from '../../store/digest';
 import { isDiskFull } from '../../store/errors';
-import { displacedRef, snapshotRef } from '../../store/git/refs';
+import { listed } from '../../store/format';
+import { snapshotRef } from '../../store/git/refs';
+import { MAX_FILE_MEGABYTES, type Snapshot } from '../../store/git/snapshot';
 import type { Worktree } from '../../store/git/worktree';
-import type { SessionEvent } from '../../store/record/events';
-import { type TaskState, WORKSPACE } from '../../store/record/state';
+import type { MaybeEvent } from '../../store/record/session-record';
+import type { TaskState } from '../../store/record/state';
 import type { LiveSession } from '../live/live-session';
+import { render } from '../prompts/render';
 import type { AttemptStep } from '../steps/step';
 
 /** A file tool's call is in the record and can be made again, so a snapshot after each would be wasted. */
@@ -18,44 +22,27 @@ export async function saveIfDue({ session, task, work, worktree, base }: Attempt
   });
 }
 
-/** Saves the task's files as a tree that git will keep. */
+/** Saves the task's files as a tree that git will keep, and tells the worker, once, of those that are left out. */
 export async function saveWork(
   session: LiveSession,
   task: TaskState,
   worktree: Worktree,
   base: string,
-): Promise<{ tree: string; nestedRepos: string[] }> {
+): Promise<Snapshot> {
   const snapshot = await worktree.snapshot(base);
-  if (snapshot.tree !== task.work?.snapshot)
-    await (await session.repo()).setRef(snapshotRef(session.id, task.id), snapshot.tree);
-  session.append({ type: 'snapshot', payload: { task_id: task.id, tree: snapshot.tree } });
+  const { tree, oversized, unignored } = snapshot;
+  if (tree !== task.work?.snapshot)
+    await (await session.repo()).setRef(snapshotRef(session.id, task.id), tree);
+  const view = { oversized: listed(oversized), unignored: listed(unignored), megabytes: MAX_FILE_MEGABYTES };
+  session.append(
+    { type: 'snapshot', payload: { task_id: task.id, tree } },
+    oversized.length + unignored.length > 0 && told(task, render('left-out', view)),
+  );
   return snapshot;
 }
 
-export type Pin = SessionEvent<'worktree_pinned'>['payload'];
-
-async function keepDisplaced(session: LiveSession, tree: string, base: string): Promise<void> {
-  const repo = await session.repo();
-  const ref = displacedRef(session.id);
-  await session.registry.exclusive('displace', async () => {
-    const parents = [(await repo.resolve(ref)) ?? base];
-    const message = 'Files that were put back';
-    await repo.setRef(ref, await repo.commitTree({ tree, parents, message, sign: false }));
-  });
-}
-
-/**
- * Puts the files to the pinned tree, and returns the tree that they were. What that undoes is kept
- * under a ref, since the user may have been editing too.
- */
-export async function putBack(session: LiveSession, worktree: Worktree, pin: Pin): Promise<string> {
-  const { tree: found } = await worktree.snapshot(pin.base);
-  if (found !== pin.tree) {
-    if (found !== pin.merged) await keepDisplaced(session, found, pin.base);
-    await worktree.restore(pin.base, pin.tree);
-  }
-  // A task's own worktree follows its base when its work is merged onto the session's tip.
-  if (pin.worktree !== WORKSPACE && !pin.output) await worktree.setHead(pin.base, null);
-  session.append({ type: 'worktree_released', payload: { worktree: pin.worktree } });
-  return found;
+/** A note for the worker's next call. One conversation is not told the same twice. */
+export function told({ id, attempt, attempts, iteration }: TaskState, content: string): MaybeEvent {
+  const step = `${id}/${attempts}/${digest(content, 12)}`;
+  return attempt && { type: 'worker_told', payload: { step, task_id: id, iter: iteration, content } };
 }

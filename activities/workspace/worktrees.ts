@@ -1,16 +1,19 @@
 // A session's worktrees: made when first needed, and rebuilt from the record when lost.
 import fs from 'node:fs';
 import path from 'node:path';
+import { currentSignal } from '../../store/cancellation';
 import { TilthError } from '../../store/errors';
-import { wipRef } from '../../store/git/refs';
+import { snapshotRef, wipRef } from '../../store/git/refs';
 import type { Repo } from '../../store/git/repo';
 import { Worktree } from '../../store/git/worktree';
-import { type TaskState, WORKSPACE } from '../../store/record/state';
+import { occupantOf, type TaskState, WORKSPACE } from '../../store/record/state';
 import type { LiveSession } from '../live/live-session';
 import { redoEdit } from '../tools/file-tools';
 import { branchTip } from './branch';
 import { endStrayCommands } from './commands';
-import { putBack } from './snapshots';
+import { keepRemains } from './keep';
+import { releasePin } from './pins';
+import { refillLostFiles } from './power-cut';
 
 const opened = new WeakMap<Repo, Map<string, Worktree>>();
 
@@ -19,25 +22,26 @@ function find(repo: Repo, dir: string): Worktree | null {
   opened.set(repo, known);
   const cached = known.get(dir);
   const worktree =
-    cached && fs.existsSync(dir) && fs.existsSync(cached.gitDir) ? cached : Worktree.open(repo, dir);
+    cached && fs.existsSync(dir) && fs.existsSync(path.join(cached.gitDir, 'gitdir'))
+      ? cached
+      : Worktree.open(repo, dir);
   if (worktree) known.set(dir, worktree);
   return worktree;
 }
 
-/** Copies the project's `copy` files that the worktree lacks. They must be ignored there, or they would be committed. */
-export async function copyFromCheckout(session: LiveSession, name: string): Promise<void> {
-  const dir = session.paths.worktree(name);
-  for (const file of session.project.copy) {
-    const [from, to] = [path.join(session.state.source, file), path.join(dir, file)];
-    const worktree = find(await session.repo(), dir);
-    if (!worktree || fs.lstatSync(to, { throwIfNoEntry: false })) continue;
-    if (!fs.existsSync(from)) {
-      const text = `${file} is listed under \`copy\`, but the checkout has no such file.`;
-      session.append({ type: 'notice', payload: { step: `copy/${session.state.run}/${file}`, text } });
-      continue;
-    }
-    const asGitSeesIt = `./${path.normalize(fs.statSync(from).isDirectory() ? `${file}/` : file)}`;
-    await worktree.git(['--no-literal-pathspecs', 'check-ignore', '--quiet', '--', asGitSeesIt]).catch(() => {
+/** Throws if git would not ignore the copy. No snapshot takes it either way, so a task's own rules may expose it. */
+async function assertIgnored(
+  session: LiveSession,
+  name: string,
+  worktree: Worktree,
+  file: string,
+  isFolder: boolean,
+): Promise<void> {
+  const asGitSeesIt = `./${path.normalize(isFolder ? `${file}/` : file)}`;
+  const allow = occupantOf(session.state, name) ? 1 : undefined;
+  await worktree
+    .git(['--no-literal-pathspecs', 'check-ignore', '--quiet', '--', asGitSeesIt], { allow })
+    .catch(() => {
       throw new TilthError(
         `${file} is listed under \`copy\`, but the session's .gitignore does not cover it.`,
         {
@@ -45,10 +49,29 @@ export async function copyFromCheckout(session: LiveSession, name: string): Prom
         },
       );
     });
+}
+
+/** Copies the project's `copy` files that the worktree lacks. */
+export async function copyFromCheckout(session: LiveSession, name: string): Promise<void> {
+  const dir = session.paths.worktree(name);
+  const worktree = find(await session.repo(), dir);
+  if (!worktree) return;
+  await worktree.leaveOutCopied(session.project.copy);
+  for (const file of session.project.copy) {
+    const [from, to] = [path.join(session.state.source, file), path.join(dir, file)];
+    if (fs.lstatSync(to, { throwIfNoEntry: false })) continue;
+    if (!fs.existsSync(from)) {
+      const text = `${file} is listed under \`copy\`, but the checkout has no such file.`;
+      session.append({ type: 'notice', payload: { step: `copy/${session.state.run}/${file}`, text } });
+      continue;
+    }
+    await assertIgnored(session, name, worktree, file, fs.statSync(from).isDirectory());
     // In one step, so that a file which is there is whole.
     const staged = session.paths.file('copy', name);
     await fs.promises.rm(staged, { recursive: true, force: true });
-    await fs.promises.cp(from, staged, { recursive: true, dereference: true });
+    const filter = (): boolean => !currentSignal()?.aborted;
+    await fs.promises.cp(from, staged, { recursive: true, dereference: true, filter });
+    currentSignal()?.throwIfAborted();
     fs.mkdirSync(path.dirname(to), { recursive: true });
     fs.renameSync(staged, to);
   }
@@ -67,43 +90,69 @@ function moveAside(session: LiveSession, dir: string): void {
 async function build(session: LiveSession, repo: Repo, name: string): Promise<Worktree> {
   const { state } = session;
   const dir = session.paths.worktree(name);
-  const work = [...state.tasks.values()].find((task) => task.work?.worktree === name)?.work;
-  const branch = name === WORKSPACE ? state.branch : null;
-  const commit = (name !== WORKSPACE && work?.base) || (await branchTip(session));
+  const task = occupantOf(state, name);
+  const work = task?.work;
+  // Work is rebuilt on the commit that it was done on, even if the branch has moved since.
+  const stoodOn = work?.placeholder ?? work?.base;
+  const tip = await branchTip(session);
+  const commit = stoodOn && (await repo.has(stoodOn)) ? stoodOn : tip;
 
   const halfMade = state.worktrees.get(name)?.ready === false;
   if (fs.existsSync(dir) && !halfMade) moveAside(session, dir);
   session.append({ type: 'worktree_creating', payload: { worktree: name } });
-  const worktree = await Worktree.create(repo, dir, { commit, branch });
-  if (work?.snapshot) await worktree.restore(commit, work.snapshot);
+  const worktree = await Worktree.create(repo, dir, { commit, branch: null });
+  if (task && work?.snapshot) {
+    // A crash can leave the ref one snapshot ahead of the record, and `git gc` then prunes the recorded one.
+    const files = (await repo.has(work.snapshot)) ? work.snapshot : snapshotRef(session.id, task.id);
+    await worktree.restore(commit, files);
+  }
   await copyFromCheckout(session, name);
   for (const call of work?.editsSince ?? []) await redoEdit(session, name, worktree, call);
+  if (name === WORKSPACE) await worktree.attach(state.branch);
   session.append({ type: 'worktree_ready', payload: { worktree: name } });
   return worktree;
 }
 
-/** The worktree, with nothing left in it of a command or check that a crash cut short. */
+/** The worktrees that this worker has looked over since it took the session up. */
+const inspected = new WeakMap<LiveSession, Set<string>>();
+
+/** The worktree, with nothing left in it of a command, a check or a write that a crash cut short. */
 export function openWorktree(session: LiveSession, name: string): Promise<Worktree> {
   return session.registry.exclusive(`open ${name}`, async () => {
     await endStrayCommands(session);
     const repo = await session.repo();
     const known = session.state.worktrees.get(name);
-    const found = find(repo, session.paths.worktree(name));
-    if (!found || known?.ready === false) return build(session, repo, name);
-    // Tilth 0.2 made this one.
-    if (!known) session.append({ type: 'worktree_ready', payload: { worktree: name } });
-    if (known?.pinned && !session.checking.has(name)) await putBack(session, found, known.pinned);
-    return found;
+    const seen = inspected.get(session) ?? new Set();
+    const found = known?.ready === false ? null : find(repo, session.paths.worktree(name));
+    if (found) {
+      // Tilth 0.2 made this one.
+      if (!known) session.append({ type: 'worktree_ready', payload: { worktree: name } });
+      await found.leaveOutCopied(session.state.plan?.project.copy ?? []);
+      if (known && !seen.has(name)) await refillLostFiles(session, name, found);
+      if (known?.pinned && !session.checking.has(name)) await releasePin(session, found, known.pinned);
+    }
+    const worktree = found ?? (await build(session, repo, name));
+    inspected.set(session, (inspected.get(session) ?? seen).add(name));
+    return worktree;
   });
 }
 
-/** Frees what a finished task no longer needs. What cannot be freed now is tried again at the next stop. */
-export async function clearAway(session: LiveSession, { id }: TaskState): Promise<void> {
-  const { paths } = session;
+async function removeLane(session: LiveSession, task: TaskState): Promise<void> {
   const repo = await session.repo();
-  const own = fs.existsSync(paths.worktree(id));
+  const dir = session.paths.worktree(task.id);
+  const worktree = find(repo, dir);
+  const saved =
+    worktree && ((await repo.resolve(task.commit ?? task.ref ?? '')) ?? (await worktree.head())?.commit);
+  if (worktree && saved) await keepRemains(session, task.id, worktree, saved);
+  await repo.deleteRefs(wipRef(session.id, task.id));
+  await Worktree.remove(repo, dir);
+}
+
+/** Frees what a finished task no longer needs. What cannot be freed now is tried again at the next stop. */
+export async function clearAway(session: LiveSession, task: TaskState): Promise<void> {
+  const { paths } = session;
   await Promise.allSettled([
-    own && repo.deleteRefs(wipRef(session.id, id)).then(() => Worktree.remove(repo, paths.worktree(id))),
-    fs.existsSync(paths.temp(id)) && Worktree.remove(null, paths.temp(id)),
+    fs.existsSync(paths.worktree(task.id)) && removeLane(session, task),
+    fs.existsSync(paths.temp(task.id)) && Worktree.remove(null, paths.temp(task.id)),
   ]);
 }

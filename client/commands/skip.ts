@@ -1,3 +1,5 @@
+import path from 'node:path';
+import { rescuedFolders } from '../../store/cleanup/rescue';
 import { TilthError } from '../../store/errors';
 import { launchedAt } from '../../store/launch';
 import { planEvent, rereadPlan } from '../../store/plan';
@@ -46,5 +48,7 @@ export async function run(context: Context, input: SessionInput & { task: string
       ? `Skipped ${task.id}.${kept}`
       : `${task.id} will be skipped once a worker is there.`,
   );
+  const rescued = rescuedFolders(home).find((folder) => path.basename(folder) === id);
+  if (rescued) out.say(`What git cannot save, such as a nested repo, is in ${rescued}.`);
   return report(context, record);
 }

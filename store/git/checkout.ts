@@ -5,13 +5,15 @@ import { TilthError } from '../errors';
 import { readText, writeText } from '../files';
 import { namesIn, removeFolder, writeGitFile } from './admin-dir';
 import { writeHead } from './head';
+import { leftOutBy, readLeftOut } from './left-out';
 import { installIndex, withIndex, type Area, type PrivateIndex } from './private-index';
 import type { Repo } from './repo';
-import { git, isRefusal, type GitError } from './run';
+import { fileAt, git, isRefusal, type GitError, recordBytes } from './run';
 import { refresh, takeSnapshot } from './snapshot';
+import { pathsOf, readStatus } from './status';
 import { obtainSubmodule, type Origin } from './submodule-source';
 import { isCloned, submodulesOf, type Submodule } from './submodules';
-import { treeChanges } from './trees';
+import { GITLINK, treeChanges } from './trees';
 
 export function originOf(repo: Repo): Origin {
   return { checkout: repo.root, gitDirs: [...new Set([repo.gitDir, repo.commonDir])], place: repo.place };
@@ -50,7 +52,36 @@ async function overwriteFiles(own: PrivateIndex, tree: string): Promise<void> {
   if (wasEmpty) return;
   // This comes second, so that the tree's own ignore rules decide what stays. Removing a stray
   // .gitignore can bring more files to light.
+  do await spareLeftOut(own, tree);
   while (await git(own, ['clean', '-ffd']));
+}
+
+/** Lists the left-out files in this throwaway index, so that `git clean` takes them for tracked ones. */
+async function spareLeftOut(own: PrivateIndex, anyObject: string): Promise<void> {
+  const list = readLeftOut(own);
+  if (list.size === 0) return;
+  const spared = (await readStatus(own)).filter((entry) => leftOutBy(list, own, entry));
+  const id = await git(own, ['rev-parse', anyObject]);
+  const lines = spared.map(({ path: record }) =>
+    record.endsWith('/') ? `${GITLINK} ${id}\t${record.slice(0, -1)}\0` : `100644 ${id}\t${record}\0`,
+  );
+  await git(own, ['update-index', '-z', '--index-info'], { input: recordBytes(lines.join('')) });
+}
+
+/** Puts back those files of `tree` that have changed and that `pick` chooses, and names them. */
+export function revertFiles(area: Area, tree: string, pick: (file: Buffer) => boolean): Promise<string[]> {
+  return withIndex(area, tree, async (own) => {
+    const picked = (await refresh(own)).filter(
+      ({ path: record, tracked }) => tracked && tracked.indexMode !== GITLINK && pick(fileAt(area, record)),
+    );
+    const input = recordBytes(picked.map((entry) => `${entry.path}\0`).join(''));
+    if (picked.length > 0) await git(own, ['checkout-index', '--force', '-z', '--stdin'], { input });
+    return pathsOf(picked);
+  });
+}
+
+export function isHalfAdvanced(area: Area): boolean {
+  return readText(journalFile(area))?.startsWith('started') ?? false;
 }
 
 async function checkOutSubmodule({ path: at, area, commit }: Submodule, parent: Origin): Promise<void> {

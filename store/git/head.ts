@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { writeText } from '../files';
+import { readText, writeText } from '../files';
 import { namesIn } from './admin-dir';
 import type { Area } from './private-index';
 import { git } from './run';
@@ -9,6 +9,29 @@ const UNFINISHED_REFS = ['AUTO_MERGE', 'CHERRY_PICK_HEAD', 'REBASE_HEAD', 'REVER
 
 /** The rest of what a half-done merge, rebase or bisect leaves, and the locks of a killed git. */
 const UNFINISHED_FILES = /^(MERGE_|BISECT_|rebase-)|^(SQUASH_MSG|sequencer|(index|HEAD)\.lock)$/;
+
+const OPERATIONS: Record<string, string> = {
+  MERGE_HEAD: 'merge',
+  'rebase-merge': 'rebase',
+  'rebase-apply': 'rebase',
+  CHERRY_PICK_HEAD: 'cherry-pick',
+  REVERT_HEAD: 'revert',
+  BISECT_LOG: 'bisect',
+};
+
+/** The git command that someone has begun here and not finished. */
+export function operationUnderWay(gitDir: string): string | null {
+  return Object.entries(OPERATIONS).find(([file]) => fs.existsSync(path.join(gitDir, file)))?.[1] ?? null;
+}
+
+/** Where a git command that ran in this worktree last moved HEAD. Our own moves leave no entry. */
+export function lastMoveOfHead(gitDir: string): string | null {
+  const entry = readText(path.join(gitDir, 'logs', 'HEAD'))
+    ?.trimEnd()
+    .split('\n')
+    .at(-1);
+  return entry?.split(' ')[1] ?? null;
+}
 
 /** Sets HEAD even if it is unreadable, and ends whatever operation was half done. */
 export async function writeHead(area: Area, commit: string, branch: string | null): Promise<void> {

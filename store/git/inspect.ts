@@ -1,6 +1,7 @@
 // Questions about working files, submodules included. Nothing here writes.
 import fs from 'node:fs';
 import { namesIn } from './admin-dir';
+import { leftOutBy, readLeftOut } from './left-out';
 import { cacheFile, type Area } from './private-index';
 import { git, gitRecords, recordText } from './run';
 import { pathsOf, readStatus } from './status';
@@ -15,7 +16,22 @@ export async function editsSince(area: Area, head: string): Promise<string[]> {
   // The real index may be stale, or have been told to overlook files.
   const cache = cacheFile(area, head);
   const entries = await readStatus(fs.existsSync(cache) ? { ...area, index: cache } : area);
-  return [...new Set([...pathsOf(entries), ...(await editedSubmodules(area, head))])].sort();
+  const leftOut = readLeftOut(area);
+  const edits = pathsOf(entries.filter((entry) => !leftOutBy(leftOut, area, entry)));
+  return [...new Set([...edits, ...(await editedSubmodules(area, head))])].sort();
+}
+
+/** The new and changed files within submodules. */
+export async function editsInSubmodules(area: Area, base: string): Promise<string[]> {
+  const files: string[] = [];
+  for (const submodule of await knownSubmodules(area, base)) {
+    const { path, commit, area: inner } = submodule;
+    const edits = isCloned(submodule) ? await editsSince(inner, commit) : namesIn(inner.dir);
+    files.push(
+      ...edits.filter((file) => fs.existsSync(`${inner.dir}/${file}`)).map((file) => `${path}/${file}`),
+    );
+  }
+  return files;
 }
 
 export async function editedSubmodules(area: Area, base: string): Promise<string[]> {

@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf } from '../errors';
 import { namesIn } from './admin-dir';
-import { git, type Place } from './run';
+import { git, isRefusal, type Place } from './run';
 
 /** Working files that the model can write, with a git dir that it cannot. */
 export type Area = Place & { gitDir: string };
@@ -57,6 +57,20 @@ export async function withIndex<T>(
       await git(own, ['read-tree', '--reset', commit]);
     }
     return await work(own);
+  } finally {
+    fs.rmSync(own.index, { force: true });
+  }
+}
+
+/** What everyone else's git sees as staged. Null if that index is missing, unreadable or in a conflict. */
+export async function stagedTree(area: Area): Promise<string | null> {
+  fs.mkdirSync(folder(area), { recursive: true });
+  const own = { ...area, index: path.join(folder(area), randomUUID()) };
+  try {
+    return copyIndex(path.join(area.gitDir, 'index'), own.index) ? await git(own, ['write-tree']) : null;
+  } catch (error) {
+    if (isRefusal(error)) return null;
+    throw error;
   } finally {
     fs.rmSync(own.index, { force: true });
   }

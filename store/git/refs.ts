@@ -19,6 +19,16 @@ export function displacedRef(id: string): string {
   return `refs/tilth/displaced/${id}`;
 }
 
+/** A commit, or uncommitted files, that someone left in a worktree and that the session has moved on from. */
+export function keptRef(id: string, name: string): string {
+  return `refs/tilth/kept/${id}/${name}`;
+}
+
+/** The merge that an `update` is moving the branch to. */
+export function updateRef(id: string): string {
+  return `refs/tilth/update/${id}`;
+}
+
 /** Where `accept` keeps the Proof of each commit that it lands. */
 export const NOTES_REF = 'refs/notes/tilth';
 

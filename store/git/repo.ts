@@ -13,6 +13,8 @@ export interface CommitSpec {
   message: string;
   /** False for scratch commits. Otherwise the user's `commit.gpgsign` decides. */
   sign?: boolean;
+  /** For a commit that is made again in someone else's name. */
+  author?: { name: string; email: string; date: string };
 }
 
 export interface LoggedCommit {
@@ -86,6 +88,11 @@ export class Repo {
     }
   }
 
+  /** False for an object that `git gc` has pruned. */
+  has(object: string): Promise<boolean> {
+    return gitAgrees(this.place, ['cat-file', '-e', '--end-of-options', object]);
+  }
+
   treeOf(commit: string): Promise<string> {
     return this.git(['rev-parse', '--verify', '--end-of-options', `${commit}^{tree}`]);
   }
@@ -119,12 +126,17 @@ export class Repo {
     return pathsOf(await readStatus(this.place, 'none'));
   }
 
-  async commitTree({ tree, parents, message, sign = true }: CommitSpec): Promise<string> {
+  async commitTree({ tree, parents, message, sign = true, author }: CommitSpec): Promise<string> {
     const settings = await readConfig(this.place);
     const signed = sign && wantsSignature(settings);
     const flags = [...(signed ? ['-S'] : []), ...parents.flatMap((parent) => ['-p', parent])];
     const input = `${message.replaceAll('\0', '').trimEnd()}\n`;
-    return git(this.withIdentity(settings), ['commit-tree', ...flags, tree], { input });
+    const env = author && {
+      GIT_AUTHOR_NAME: author.name,
+      GIT_AUTHOR_EMAIL: author.email,
+      GIT_AUTHOR_DATE: author.date,
+    };
+    return git(this.withIdentity(settings), ['commit-tree', ...flags, tree], { input, env });
   }
 
   /** Throws if commits are to be signed and cannot be. The commit that it tries is left for git to collect. */

@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { currentSignal } from '../cancellation';
 import { TilthError } from '../errors';
 import type { Env } from '../home';
 
@@ -23,6 +24,8 @@ export interface RunOptions {
   env?: Env;
   /** An exit code that is an answer, not a failure. */
   allow?: number;
+  /** For a listing of files that a model can multiply, and that would otherwise fill the memory. */
+  bounded?: boolean;
 }
 
 export class GitError extends TilthError {
@@ -53,6 +56,9 @@ const ALWAYS = [
   'i18n.logOutputEncoding=UTF-8',
 ];
 
+const MAX_LISTING_BYTES = 16 * 2 ** 20;
+const FATAL = 128;
+
 const DIFFING = ['diff', 'log', 'show'];
 
 /** Identity, config files and transport pass. Other `GIT_` variables redirect git or reshape its output. */
@@ -75,14 +81,21 @@ export function gitBytes(place: Place, args: string[], options: RunOptions = {})
   const config = [...ALWAYS, ...(place.config ?? [])].flatMap((setting) => ['-c', setting]);
   const plain = DIFFING.includes(command) ? ['--no-ext-diff', '--no-textconv'] : [];
   const env = { ...environment(place), ...options.env };
+  const maxBuffer = options.bounded ? MAX_LISTING_BYTES : Infinity;
   return new Promise((resolve, reject) => {
+    const signal = currentSignal();
+    signal?.throwIfAborted();
     const child = execFile(
       'git',
       [...config, command, ...plain, ...rest],
-      { cwd: place.dir, env, encoding: 'buffer', maxBuffer: Infinity },
+      { cwd: place.dir, env, encoding: 'buffer', maxBuffer, signal },
       (error, stdout, stderr) => {
         if (!error || error.code === options.allow) return resolve(stdout);
         if (error.code === 'ENOENT') return reject(notFound(place));
+        if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER')
+          return reject(
+            new GitError(command, FATAL, `${place.dir} has too many new or changed files to list`),
+          );
         const words = `${stderr}`.trim() || `${stdout}`.trim() || `ended with ${error.signal ?? error.code}`;
         reject(new GitError(command, typeof error.code === 'number' ? error.code : null, words));
       },
@@ -120,6 +133,15 @@ export async function gitRecords(place: Place, args: string[], options?: RunOpti
 
 export function recordBytes(record: string): Buffer {
   return Buffer.from(record, 'latin1');
+}
+
+export function recordOf(text: string): string {
+  return Buffer.from(text).toString('latin1');
+}
+
+/** The working file that a record names. */
+export function fileAt({ dir }: Place, record: string): Buffer {
+  return Buffer.concat([Buffer.from(`${dir}/`), recordBytes(record)]);
 }
 
 export function recordText(record: string): string {

@@ -1,13 +1,20 @@
 import fs from 'node:fs';
+import { type LeftOut, leftOutBy, readLeftOut } from './left-out';
 import { keepAsCache, withIndex, type Area, type PrivateIndex } from './private-index';
-import { git, recordBytes } from './run';
+import { fileAt, git, recordBytes } from './run';
 import { pathsOf, readStatus, type StatusEntry } from './status';
 import { ABSENT, GITLINK } from './trees';
+
+export const MAX_FILE_MEGABYTES = 100;
 
 export interface Snapshot {
   tree: string;
   /** New repos inside the worktree, which are not in the tree. */
   nestedRepos: string[];
+  /** New or changed files that are too large. The tree has them as its base does, or not at all. */
+  oversized: string[];
+  /** What was copied in or made by setup, and is left out although git does not ignore it. */
+  unignored: string[];
 }
 
 /** How the working files differ from the index, whose stat data is brought up to date on the way. */
@@ -17,20 +24,44 @@ export async function refresh(own: PrivateIndex): Promise<StatusEntry[]> {
 }
 
 /** `commonDir` stands in for the worktree's own git dir, so that not even a ruined HEAD matters. */
-export function takeSnapshot(area: Area, commonDir: string, base: string): Promise<Snapshot> {
+export function takeSnapshot(
+  area: Area,
+  commonDir: string,
+  base: string,
+  leftOut: LeftOut = readLeftOut(area),
+): Promise<Snapshot> {
   return withIndex(area, base, async (own) => {
     const headless = { ...own, gitDir: commonDir };
     const changes = (await refresh(headless)).filter((entry) => !isSubmodule(entry));
     keepAsCache(own, base);
 
-    const gone = changes.filter(isNoLongerAFile);
-    const written = changes.filter((entry) => !isNoLongerAFile(entry) && !isUntrackedRepo(entry));
+    const gone: StatusEntry[] = [];
+    const written: StatusEntry[] = [];
+    const nested: StatusEntry[] = [];
+    const oversized: StatusEntry[] = [];
+    const unignored: { path: string }[] = [];
+    for (const entry of changes) {
+      const listed = leftOutBy(leftOut, area, entry);
+      if (listed) unignored.push({ path: listed });
+      else if (isUntrackedRepo(entry)) nested.push(entry);
+      else if (isNoLongerAFile(entry)) gone.push(entry);
+      else (isOversized(area, entry) ? oversized : written).push(entry);
+    }
     await updateIndex(headless, ['--force-remove'], gone);
     await updateIndex(headless, ['--add', '--remove', '--replace'], written);
 
-    const nested = [...changes.filter(isUntrackedRepo), ...gone.filter((entry) => holdsRepo(area, entry))];
-    return { tree: await git(headless, ['write-tree']), nestedRepos: pathsOf(nested) };
+    return {
+      tree: await git(headless, ['write-tree']),
+      nestedRepos: pathsOf([...nested, ...gone.filter((entry) => holdsRepo(area, entry))]),
+      oversized: pathsOf(oversized),
+      unignored: pathsOf(unignored),
+    };
   });
+}
+
+function isOversized(area: Area, { path }: StatusEntry): boolean {
+  const size = fs.lstatSync(fileAt(area, path), { throwIfNoEntry: false })?.size ?? 0;
+  return size > MAX_FILE_MEGABYTES * 2 ** 20;
 }
 
 /** It stays at the base's commit, even if its HEAD has moved. */
@@ -46,8 +77,8 @@ function isUntrackedRepo({ path }: StatusEntry): boolean {
   return path.endsWith('/');
 }
 
-function holdsRepo({ dir }: Area, { path }: StatusEntry): boolean {
-  return fs.existsSync(Buffer.concat([Buffer.from(dir), recordBytes(`/${path}/.git`)]));
+function holdsRepo(area: Area, { path }: StatusEntry): boolean {
+  return fs.existsSync(fileAt(area, `${path}/.git`));
 }
 
 async function updateIndex(own: PrivateIndex, flags: string[], entries: StatusEntry[]): Promise<void> {

@@ -20,7 +20,7 @@ export async function readStatus(
   options?: RunOptions,
 ): Promise<StatusEntry[]> {
   const flags = ['--porcelain=v2', '-z', '-uall', '--no-renames', `--ignore-submodules=${ignoreSubmodules}`];
-  const records = await gitRecords(place, ['status', ...flags], options);
+  const records = await gitRecords(place, ['status', ...flags], { ...options, bounded: true });
   return records.flatMap((record) => {
     const fields = record.split(' ');
     const [kind = '', state = '', , , indexMode = ''] = fields;

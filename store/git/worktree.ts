@@ -3,13 +3,15 @@ import path from 'node:path';
 import { TilthError } from '../errors';
 import { isInside } from '../files';
 import * as admin from './admin-dir';
-import { advance, checkOut, originOf, restore } from './checkout';
+import { advance, checkOut, isHalfAdvanced, originOf, restore, revertFiles } from './checkout';
 import { NO_LFS_DOWNLOADS } from './config';
-import { writeHead } from './head';
-import { editedSubmodules, editsSince, headOf, listFiles } from './inspect';
-import { dropCache, installIndex, withIndex, type Area } from './private-index';
+import { lastMoveOfHead, writeHead } from './head';
+import { editedSubmodules, editsInSubmodules, editsSince, headOf, listFiles } from './inspect';
+import { asCopied, leaveOutCopied, leaveOutNew, readLeftOut } from './left-out';
+import { pastPipes } from './pipes';
+import { dropCache, installIndex, stagedTree, withIndex, type Area } from './private-index';
 import type { Repo } from './repo';
-import { git } from './run';
+import { git, isRefusal, type RunOptions } from './run';
 import { takeSnapshot, type Snapshot } from './snapshot';
 import { mendGitFiles } from './submodules';
 
@@ -18,6 +20,8 @@ import { mendGitFiles } from './submodules';
  * the sandbox, so nothing here takes a git dir, a setting or a program from them.
  */
 export class Worktree {
+  private readonly copied = new Set<string>();
+
   private constructor(
     private readonly repo: Repo,
     readonly dir: string,
@@ -82,48 +86,117 @@ export class Worktree {
   }
 
   /** Not for `add`, `commit` or `stash`, which run git inside submodules: use `snapshot`. */
-  async git(args: string[], options?: { input?: string }): Promise<string> {
-    return git(await this.area(), args, options);
+  git(args: string[], options?: RunOptions): Promise<string> {
+    return this.inArea((area) => git(area, args, options));
   }
 
-  /** The working files as a tree: those of the commit `base`, and all others that are not ignored. */
-  async snapshot(base: string): Promise<Snapshot> {
-    return takeSnapshot(await this.area(), this.repo.commonDir, base);
+  /** No snapshot takes a new file at or under these paths from now on, whatever the ignore rules say. */
+  async leaveOutCopied(paths: string[]): Promise<void> {
+    if (paths.every((file) => this.copied.has(file))) return;
+    leaveOutCopied(await this.area(), paths);
+    for (const file of paths) this.copied.add(file);
+  }
+
+  /** No snapshot takes the files that are here now and not in `tree`, unless they are written again. */
+  leaveOutNew(tree: string): Promise<void> {
+    return this.inArea((area) => leaveOutNew(area, tree));
+  }
+
+  /**
+   * The working files as a tree: those of the commit `base`, and all others that are neither ignored
+   * nor left out. `copied` adds to the latter, for a folder whose admin dir may not list them.
+   */
+  snapshot(base: string, copied: string[] = []): Promise<Snapshot> {
+    return this.inArea((area) =>
+      takeSnapshot(area, this.repo.commonDir, base, new Map([...readLeftOut(area), ...asCopied(copied)])),
+    );
   }
 
   /** Those with edits, untracked files or a moved HEAD, none of which a snapshot shows. */
-  async editedSubmodules(base: string): Promise<string[]> {
-    return editedSubmodules(await this.area(), base);
+  editedSubmodules(base: string): Promise<string[]> {
+    return this.inArea((area) => editedSubmodules(area, base));
   }
 
-  /** Makes the unignored files exactly `tree`: nested repos and edits in submodules go too. */
-  async restore(base: string, tree: string): Promise<void> {
-    return restore(await this.area(), originOf(this.repo), base, tree);
+  editsInSubmodules(base: string): Promise<string[]> {
+    return this.inArea((area) => editsInSubmodules(area, base));
   }
 
-  /** Moves HEAD, the branch and the index, and mends git's own state. Working files stay as they are. */
-  async setHead(commit: string, branch: string | null): Promise<void> {
-    if (branch !== null) await this.repo.setRef(`refs/heads/${branch}`, commit);
-    const area = await this.area();
-    await writeHead(area, commit, branch);
-    await withIndex(area, commit, async (own) => installIndex(own, commit));
-    await mendGitFiles(area, commit);
+  /** Makes the files exactly `tree`, but for ignored and left-out ones. Nested repos and edits in submodules go too. */
+  restore(base: string, tree: string): Promise<void> {
+    return this.inArea((area) => restore(area, originOf(this.repo), base, tree));
+  }
+
+  revertFiles(tree: string, pick: (file: Buffer) => boolean = () => true): Promise<string[]> {
+    return this.inArea((area) => revertFiles(area, tree, pick));
+  }
+
+  /** Null if HEAD is unreadable. `branch` is null when it is detached. */
+  async head(): Promise<{ commit: string; branch: string | null } | null> {
+    try {
+      const [commit = '', ref = ''] = (
+        await this.git(['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--'])
+      ).split('\n');
+      return { commit, branch: ref.startsWith('refs/heads/') ? ref.slice('refs/heads/'.length) : null };
+    } catch (error) {
+      if (isRefusal(error)) return null;
+      throw error;
+    }
+  }
+
+  stagedTree(): Promise<string | null> {
+    return this.inArea(stagedTree);
+  }
+
+  /** Whether the branch went from `from` to `to` by a git command that ran elsewhere, and so left these files as they were. */
+  async wasLeftBehind(from: string, to: string): Promise<boolean> {
+    if (from === to || lastMoveOfHead(this.gitDir) === to || !(await this.repo.has(from))) return false;
+    const staged = await this.stagedTree();
+    if (!staged) return false;
+    const moved = await this.repo.changedPaths(from, to);
+    const followed = new Set(await this.repo.changedPaths(from, staged));
+    return moved.length > 0 && !moved.some((file) => followed.has(file));
+  }
+
+  /**
+   * Moves the index, HEAD and the branch, and mends git's own state. Working files stay as they are.
+   * The branch goes last, so that a cut never leaves it ahead of the index. `from` is where it must be now.
+   */
+  setHead(commit: string, branch: string | null, from?: string | null): Promise<void> {
+    return this.inArea(async (area) => {
+      await writeHead(area, commit, branch);
+      await withIndex(area, commit, async (own) => installIndex(own, commit));
+      await mendGitFiles(area, commit);
+      if (branch !== null) await this.repo.setRef(`refs/heads/${branch}`, commit, from);
+    });
+  }
+
+  /** Points HEAD at the branch, wherever that stands. The index and the files stay as they are. */
+  attach(branch: string): Promise<void> {
+    return this.inArea((area) => writeHead(area, '', branch));
   }
 
   /** Moves the files and the index, not HEAD. Unrelated edits stay; one that is in the way is a refusal. */
-  async advance(from: string, to: string): Promise<void> {
-    return advance(await this.area(), originOf(this.repo), from, to);
+  advance(from: string, to: string): Promise<void> {
+    return this.inArea((area) => advance(area, originOf(this.repo), from, to));
+  }
+
+  async isHalfAdvanced(): Promise<boolean> {
+    return isHalfAdvanced(await this.area());
   }
 
   /** Tracked and untracked files that exist and are not ignored, with those of submodules. */
-  async listFiles(): Promise<string[]> {
-    return listFiles(await this.area());
+  listFiles(): Promise<string[]> {
+    return this.inArea(listFiles);
   }
 
   /** Paths that differ from HEAD, untracked ones included. Writes nothing. */
-  async edits(): Promise<string[]> {
+  edits(): Promise<string[]> {
+    return this.inArea(async (area) => editsSince(area, await headOf(area)));
+  }
+
+  private async inArea<T>(work: (area: Area) => Promise<T>): Promise<T> {
     const area = await this.area();
-    return editsSince(area, await headOf(area));
+    return pastPipes(this.dir, () => work(area));
   }
 
   private async area(): Promise<Area> {

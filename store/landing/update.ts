@@ -1,5 +1,6 @@
 // Merging the target's new commits into a session's branch. The merge is made from trees, so no hook runs.
 import { TilthError } from '../errors';
+import { updateRef } from '../git/refs';
 import type { Repo } from '../git/repo';
 import { Worktree } from '../git/worktree';
 import type { SessionRecord } from '../record/session-record';
@@ -50,6 +51,8 @@ export async function prepareUpdate(
   const to = tree ? await repo.commitTree({ tree, parents: [tip, targetTip], message }) : targetTip;
   // What lies between the base and the tip is to remain the session's own work.
   const baseMoves = !!base && (await repo.isAncestor(base, targetTip));
+  // After a kill, only this ref keeps the merge from `git gc`.
+  await repo.setRef(updateRef(record.id), to);
   record.append({ type: 'update_prepared', payload: { from: tip, to, base: baseMoves ? targetTip : base } });
 }
 
@@ -59,10 +62,12 @@ export async function finishUpdate(record: SessionRecord, repo: Repo): Promise<v
   if (!updating) return;
   const { from, to } = updating;
   const tip = await repo.resolve(headRef(branch));
-  if (tip === from) {
+  const exists = await repo.has(to);
+  if (exists && tip === from) {
     await Worktree.open(repo, record.paths.worktree())?.advance(from, to);
     await repo.setRef(headRef(branch), to, from);
   }
-  const moved = tip === from || (!!tip && (await repo.isAncestor(to, tip)));
+  const moved = exists && (tip === from || (!!tip && (await repo.isAncestor(to, tip))));
+  await repo.deleteRefs(updateRef(record.id));
   record.append({ type: 'update_ended', payload: { moved } });
 }

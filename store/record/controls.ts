@@ -6,7 +6,7 @@ import type { Limits } from '../settings/model';
 import { commandUnderWay } from './errands';
 import type { Cause } from './events';
 import type { SessionRecord } from './session-record';
-import { type SessionState, shouldRun, tasksInOrder, type TaskState } from './state';
+import { isSettled, type SessionState, shouldRun, tasksInOrder, type TaskState } from './state';
 
 export function assertOpen(state: SessionState): void {
   if (state.archived) {
@@ -50,6 +50,37 @@ export function changeCaps(
 ): void {
   assertOpen(record.state);
   record.append({ type: 'caps_changed', payload: { ...caps, step } });
+}
+
+/** A task whose commit is made will not ask its worker again. */
+const isListening = (task: TaskState): boolean =>
+  !isSettled(task) && !task.skipRequested && !task.attempt?.claim?.prepared;
+
+/** None stands for whichever task asks the worker next. */
+function addressees(state: SessionState, named: string | undefined): TaskState[] {
+  if (named !== undefined) return [findTask(state, named)];
+  const inFlight = tasksInOrder(state).filter((task) => task.status === 'running' && isListening(task));
+  return inFlight.length > 1 || inFlight.some((task) => task.held?.reason === 'blocked') ? inFlight : [];
+}
+
+/** Gives the tasks that the message is for. It is decided under the record's lock, so no task can land in between. */
+export function requestSteer(record: SessionRecord, message: string, named?: string): TaskState[] {
+  let tasks: TaskState[] = [];
+  record.update((state) => {
+    assertOpen(state);
+    tasks = addressees(state, named);
+    const isOver =
+      state.stop?.reason === 'all_done' || (state.plan && !tasksInOrder(state).some(isListening));
+    const over = isOver ? `Session ${state.id}` : tasks.find((task) => !isListening(task))?.id;
+    if (over) {
+      throw new TilthError(`${over} is finished, so no worker would get the message.`, {
+        hint: `A finished session takes a change with \`tilth revise ${state.id} --message "…"\`.`,
+      });
+    }
+    const ids = tasks.length > 0 ? tasks.map(({ id }) => id) : [null];
+    return ids.map((task_id) => ({ type: 'steer', payload: { task_id, message } }));
+  });
+  return tasks;
 }
 
 export function requestSkip(record: SessionRecord, text: string): TaskState {

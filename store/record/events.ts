@@ -219,6 +219,8 @@ export const PAYLOADS = {
     output: z.string().optional(),
     /** The tree that `tree` was merged from, so nothing is lost with it. */
     merged: z.string().optional(),
+    /** The command is setup, whose new files stay. */
+    setup: z.boolean().optional(),
   }),
   worktree_released: event(ofWorktree),
   check_run: event({ task_id: z.string().nullable(), iter: z.number().optional(), ...CheckResult.shape }),
@@ -266,6 +268,8 @@ export const PAYLOADS = {
   }),
   nudge: event({ ...ofIteration, content: z.string().default('') }),
   steer_delivered: event({ ...ofIteration, content: z.string(), count: z.number() }),
+  /** What the worker must know of its worktree, and no result of a call tells it. */
+  worker_told: event({ ...ofIteration, content: z.string() }),
   compaction_due: event(ofIteration),
   compacted: event({ ...ofIteration, content: z.string(), dropped_turns: z.number() }),
   tool_call: event({
@@ -298,7 +302,7 @@ export const PAYLOADS = {
     diff: z.string().optional(),
   }),
   ledger_appended: event(ofIteration),
-  /** The task's work was merged onto the session's tip, `base`. */
+  /** The task's work now builds on the session's tip, `base`. */
   task_rebased: event({ ...ofIteration, base: z.string(), tree: z.string(), conflicts: z.array(z.string()) }),
   commit_prepared: event({ ...ofTask, sha: z.string(), parent: z.string() }),
   task_done: event({ ...ofTask, summary: z.string().default('') }),

@@ -1,7 +1,15 @@
 // What events do to a task's standing: begun, held, failed, skipped, committed.
 import type { Effects } from './fold';
 import { causeOf } from './fold-session';
-import { newWork, type SessionState, taskIn, type TaskState, type TaskStatus, WORKSPACE } from './state';
+import {
+  newWork,
+  type SessionState,
+  steersFor,
+  taskIn,
+  type TaskState,
+  type TaskStatus,
+  WORKSPACE,
+} from './state';
 
 function end(state: SessionState, task: TaskState, status: TaskStatus, outcome: string = status): void {
   Object.assign(task, { status, attempt: null, held: null, retry: null });
@@ -38,9 +46,14 @@ export const taskEffects: Effects = {
     if (!state.stop) release(state, (task) => task.held?.reason === 'blocked' && task.id === task_id);
   },
   steer_delivered(state, { task_id, count }) {
-    const delivered = state.steers.filter(({ task }) => (task ?? task_id) === task_id).slice(0, count);
+    const delivered = steersFor(state, task_id).slice(0, count);
     state.steers = state.steers.filter((steer) => !delivered.includes(steer));
     taskIn(state, task_id).attempt?.steering.push(...delivered.map(({ message }) => message));
+    taskIn(state, task_id).steering.push(...delivered.map(({ message }) => message));
+  },
+  worker_told(state, { task_id, content }) {
+    const { attempt } = taskIn(state, task_id);
+    (attempt?.turns.at(-1) ?? attempt)?.notes.push(content);
   },
   skip_requested(state, { task_id }) {
     taskIn(state, task_id).skipRequested = true;
@@ -51,12 +64,22 @@ export const taskEffects: Effects = {
     const task = taskIn(state, task_id);
     const { attempt: attempts, task: given, base, worktree } = begun;
     Object.assign(task, { status: 'running', attempts, given, iteration: 0, ref: null, retry: null });
-    task.work = { ...(task.work ?? newWork(worktree, base)), worktree, base };
+    task.work = { ...(task.work ?? newWork(worktree, base)), worktree, base, placeholder: null };
     if (worktree === WORKSPACE) state.tip = base;
   },
   snapshot(state, { task_id, tree }) {
     const { work } = taskIn(state, task_id);
     if (work) Object.assign(work, { snapshot: tree, editsSince: [], unsaved: false });
+  },
+  task_rebased(state, { task_id, base, tree, conflicts }) {
+    const { work } = taskIn(state, task_id);
+    if (!work) return;
+    Object.assign(work, { base, snapshot: tree, editsSince: [], unsaved: false, placeholder: null });
+    work.conflicts = [...new Set([...work.conflicts, ...conflicts])];
+    if (work.worktree === WORKSPACE) state.tip = base;
+  },
+  commit_prepared(state, { parent }) {
+    state.tip = parent;
   },
   task_held(state, payload) {
     Object.assign(taskIn(state, payload.task_id), { held: causeOf(payload), retry: null });
@@ -67,10 +90,10 @@ export const taskEffects: Effects = {
     state.tip = sha ?? state.tip;
     end(state, task, 'done');
   },
-  task_failed(state, { task_id, reason, ref = null }) {
+  task_failed(state, { task_id, reason, sha = null, ref = null }) {
     const task = Object.assign(taskIn(state, task_id), { failure: reason, ref });
     // In the workspace, the placeholder commit now holds the work.
-    if (task.work && !ref) task.work.snapshot = null;
+    if (task.work && !ref) Object.assign(task.work, { snapshot: null, placeholder: sha });
     end(state, task, 'failed', `failed:${reason}`);
   },
   task_skipped(state, { task_id, ref }) {

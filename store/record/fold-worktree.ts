@@ -9,12 +9,17 @@ const newWorktree = (ready: boolean): WorktreeState => ({
   setupOpen: null,
   setupFailed: null,
   pinned: null,
+  openSince: null,
 });
 
 function worktreeIn(state: SessionState, name: string): WorktreeState {
   const worktree = state.worktrees.get(name) ?? newWorktree(true);
   state.worktrees.set(name, worktree);
   return worktree;
+}
+
+function worktreeOfTask(state: SessionState, taskId: string): WorktreeState | undefined {
+  return state.worktrees.get(state.tasks.get(taskId)?.work?.worktree ?? '');
 }
 
 function endSetupStep(
@@ -45,6 +50,17 @@ export const worktreeEffects: Effects = {
   },
   worktree_pinned(state, payload) {
     worktreeIn(state, payload.worktree).pinned = payload;
+  },
+  stop(state, _, ts) {
+    for (const worktree of state.worktrees.values()) worktree.openSince ??= ts;
+  },
+  tool_call(state, { task_id, tool }, ts) {
+    const worktree = worktreeOfTask(state, task_id);
+    if (worktree && tool === 'bash') worktree.openSince ??= ts;
+  },
+  snapshot(state, { task_id }) {
+    const worktree = worktreeOfTask(state, task_id);
+    if (worktree) worktree.openSince = null;
   },
   worktree_released(state, { worktree }) {
     worktreeIn(state, worktree).pinned = null;

@@ -31,9 +31,8 @@ export function needsSetup(state: SessionState, worktree: string): boolean {
 /** Null for a task that has ended. */
 export function nextStep(state: SessionState, task: TaskState): StepKind | null {
   const { attempt, work } = task;
-  // Once its commit is made, a task only lands.
-  if (attempt?.claim?.prepared) return 'land';
   if (task.skipRequested) return 'skip';
+  if (attempt?.claim?.prepared) return 'land';
   if (task.status !== 'pending' && task.status !== 'running') return null;
   if (!attempt || !work) return 'begin';
   if (needsSetup(state, work.worktree)) return 'setup';

@@ -79,6 +79,8 @@ export interface Work {
   unsaved: boolean;
   /** The files that a merge onto the session's tip has left with conflict markers, at any time. */
   conflicts: string[];
+  /** The FAILED commit that holds it on the session's branch. */
+  placeholder: string | null;
 }
 
 export type Usage = Record<Role, Tokens>;
@@ -104,6 +106,8 @@ export interface TaskState {
   iteration: number;
   attempt: Attempt | null;
   work: Work | null;
+  /** Every message from the user that its worker was given, in any attempt. */
+  steering: string[];
   /** Why it waits where it is. */
   held: Cause | null;
   failure: string | null;
@@ -126,6 +130,8 @@ export interface WorktreeState {
   /** The command that failed last time. */
   setupFailed: string | null;
   pinned: SessionEvent<'worktree_pinned'>['payload'] | null;
+  /** Since when a command, or the user of a stopped session, may have changed files that no snapshot shows. */
+  openSince: string | null;
 }
 
 export interface SessionState {
@@ -181,7 +187,7 @@ export interface SessionState {
 }
 
 export function newWork(worktree: string, base: string | null): Work {
-  return { worktree, base, snapshot: null, editsSince: [], unsaved: false, conflicts: [] };
+  return { worktree, base, snapshot: null, editsSince: [], unsaved: false, conflicts: [], placeholder: null };
 }
 
 export function emptyUsage(): Usage {
@@ -244,6 +250,7 @@ export function taskIn(state: SessionState, id: string): TaskState {
     iteration: 0,
     attempt: null,
     work: null,
+    steering: [],
     held: null,
     failure: null,
     skipRequested: false,
@@ -263,6 +270,16 @@ export function tasksInOrder(state: SessionState): TaskState[] {
 
 export function isSettled(task: TaskState): boolean {
   return task.status === 'done' || task.status === 'skipped';
+}
+
+/** The task whose uncommitted work is in this worktree. */
+export function occupantOf(state: SessionState, worktree: string): TaskState | undefined {
+  return [...state.tasks.values()].find(({ work }) => work?.worktree === worktree);
+}
+
+/** The user's messages that this task's worker has yet to be given. */
+export function steersFor(state: SessionState, taskId: string): SessionState['steers'] {
+  return state.steers.filter(({ task }) => (task ?? taskId) === taskId);
 }
 
 export function totalOf(usage: Usage): Tokens {

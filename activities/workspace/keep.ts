@@ -1,0 +1,133 @@
+// Whatever someone has left in a worktree is kept, and named, before the session moves on from it.
+import path from 'node:path';
+import { rescue } from '../../store/cleanup/rescue';
+import { listed, shortSha } from '../../store/format';
+import { displacedRef, keptRef } from '../../store/git/refs';
+import type { Snapshot } from '../../store/git/snapshot';
+import type { Worktree } from '../../store/git/worktree';
+import { occupantOf, WORKSPACE } from '../../store/record/state';
+import { headRef, isPlaceholder } from '../../store/source';
+import type { LiveSession } from '../live/live-session';
+
+async function keep(session: LiveSession, name: string, commit: string, what: string): Promise<void> {
+  const ref = keptRef(session.id, shortSha(name));
+  await (await session.repo()).setRef(ref, commit);
+  session.append({ type: 'notice', payload: { step: ref, text: `${what} kept under ${ref}.` } });
+}
+
+/** The ref is named after the tree, so a retry makes no second one. */
+async function keepFiles(session: LiveSession, tree: string, parent: string, what: string): Promise<void> {
+  const repo = await session.repo();
+  const commit = await repo.commitTree({ tree, parents: [parent], message: what, sign: false });
+  await keep(session, tree, commit, `${what} are`);
+}
+
+/** Keeps `commit` if, once the session's branch is at `tip`, no ref would lead to it. */
+async function keepCommit(session: LiveSession, name: string, commit: string, tip: string): Promise<void> {
+  const repo = await session.repo();
+  if (commit === tip || (await repo.isAncestor(commit, tip))) return;
+  const subject = await repo.git([
+    'log',
+    '--max-count=1',
+    '--no-show-signature',
+    '--format=%s',
+    commit,
+    '--',
+  ]);
+  // The files still hold the work of our own placeholder. One that the user has amended is theirs.
+  const placeholder = occupantOf(session.state, name)?.work?.placeholder ?? commit;
+  if (isPlaceholder(subject) && commit === placeholder) return;
+  const holders = await repo.git([
+    'for-each-ref',
+    '--format=%(refname)',
+    '--contains',
+    commit,
+    'refs/heads',
+    'refs/tags',
+  ]);
+  const moving = name === WORKSPACE ? headRef(session.state.branch) : null;
+  if (holders.split('\n').some((ref) => ref && ref !== moving)) return;
+  await keep(
+    session,
+    commit,
+    commit,
+    `The session moves on from the commit ${shortSha(commit)} (${subject}). It is`,
+  );
+}
+
+/** Keeps the commits and the staged files that only this worktree's HEAD and index hold. */
+async function keepGitState(
+  session: LiveSession,
+  name: string,
+  worktree: Worktree,
+  next: string,
+): Promise<void> {
+  const repo = await session.repo();
+  const [head, staged] = await Promise.all([worktree.head(), worktree.stagedTree()]);
+  if (!head) return;
+  await keepCommit(session, name, head.commit, next);
+  if (!staged || staged === occupantOf(session.state, name)?.work?.snapshot) return;
+  // An index that a cut, or a move from elsewhere, left at another commit holds nothing of its own.
+  const committed = await repo.git(['rev-list', '--max-count=100', '--format=%T', head.commit, next, '--']);
+  if (committed.includes(staged)) return;
+  await keepFiles(session, staged, head.commit, `The files that were staged in ${worktree.dir}`);
+}
+
+/** Puts the worktree's HEAD and index at `commit`, and for the workspace the session's branch too. */
+export async function moveHead(
+  session: LiveSession,
+  name: string,
+  worktree: Worktree,
+  commit: string,
+): Promise<void> {
+  await keepGitState(session, name, worktree, commit);
+  if (name !== WORKSPACE) return worktree.setHead(commit, null);
+  const { branch } = session.state;
+  const tip = await (await session.repo()).resolve(headRef(branch));
+  if (tip) await keepCommit(session, name, tip, commit);
+  await worktree.setHead(commit, branch, tip);
+}
+
+/** Adds files that are about to be put back to a chain of such commits. Most are only what a check left. */
+export async function keepDisplaced(session: LiveSession, tree: string, base: string): Promise<void> {
+  const repo = await session.repo();
+  const ref = displacedRef(session.id);
+  await session.registry.exclusive('displace', async () => {
+    const parents = [(await repo.resolve(ref)) ?? base];
+    const message = 'Files that were put back';
+    await repo.setRef(ref, await repo.commitTree({ tree, parents, message, sign: false }));
+  });
+}
+
+/** Moves what no snapshot can hold out of the worktree, to `rescued/` in the home. */
+export async function rescueUnsaved(
+  session: LiveSession,
+  worktree: Worktree,
+  base: string,
+  { nestedRepos, oversized }: Snapshot,
+): Promise<void> {
+  const name = path.basename(worktree.dir);
+  const places: string[] = [];
+  for (const file of [...nestedRepos, ...oversized, ...(await worktree.editsInSubmodules(base))]) {
+    places.push(
+      await rescue(session.deps.home, session.paths, path.join(session.paths.worktree(name), file)),
+    );
+  }
+  if (places.length === 0) return;
+  const text = `What git cannot save was moved out of the worktree, to ${listed(places)}.`;
+  session.append({ type: 'notice', payload: { text } });
+}
+
+/** Before a task's own worktree is removed: keeps all that it holds beyond the commit `saved`. */
+export async function keepRemains(
+  session: LiveSession,
+  name: string,
+  worktree: Worktree,
+  saved: string,
+): Promise<void> {
+  const snapshot = await worktree.snapshot(saved);
+  await rescueUnsaved(session, worktree, saved, snapshot);
+  await keepGitState(session, name, worktree, saved);
+  if (snapshot.tree !== (await (await session.repo()).treeOf(saved)))
+    await keepFiles(session, snapshot.tree, saved, `The edits made in ${worktree.dir} after its task ended`);
+}

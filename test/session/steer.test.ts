@@ -1,0 +1,56 @@
+// A message that `steer` has confirmed reaches the worker.
+import fs from 'node:fs';
+import { until, writeFiles } from '../support/scratch';
+import { accept, gate, submit, write } from '../support/script';
+import { makeWorld } from '../support/world';
+
+test('a message sent during the last review is acted on before the commit', async () => {
+  const review = gate(accept());
+  const world = await makeWorld({
+    worker: [write('a.txt', 'a\n'), submit(), write('b.txt', 'b\n'), submit()],
+    evaluator: [review],
+  });
+  await world.start();
+  await review.reached;
+  await world.json('steer', '--message', 'Add b.txt too.');
+  review.open();
+  expect((await world.finish()).state).toBe('done');
+  expect(world.asked('worker')[2].last).toContain('Add b.txt too.');
+  expect(world.tree()).toEqual(['README.md', 'a.txt', 'b.txt']);
+});
+
+test('a message that a failed attempt was given holds for the next, and for its evaluator', async () => {
+  const first = gate(write('a.txt', 'a\n'));
+  const worker = (request) => (request.prompt.includes('earlier attempt') ? submit() : first(request));
+  const world = await makeWorld({ worker });
+  await world.start('--iterations', '2');
+  await first.reached;
+  await world.json('steer', '--message', 'Use tabs.');
+  first.open();
+  expect((await world.finish()).stop).toBe('iter_cap');
+  expect((await world.json('resume')).state).toBe('done');
+  expect(
+    world
+      .asked('worker')
+      .at(-1)
+      .prompt.match(/Use tabs\./g),
+  ).toHaveLength(1);
+  expect(world.asked('evaluator')[0].prompt).toContain('Use tabs.');
+});
+
+test('a message is refused once only the Proof is left', async () => {
+  const waits =
+    '[[ -n $TILTH_TASK || ! -f T-002.txt ]] || until [[ -f go.log ]]; do touch waits.log; sleep 0.05; done';
+  const world = await makeWorld({
+    tasks: [{ front: `checks:\n  - "${waits}"` }, {}],
+    files: { '.gitignore': '*.log\n' },
+  });
+  await world.start();
+  await until(() => fs.existsSync(world.file('workspace/waits.log')));
+  expect(await world.json('steer', '--message', 'Too late.')).toMatchObject({
+    code: 2,
+    hint: expect.stringContaining('tilth revise'),
+  });
+  writeFiles(world.file('workspace'), { 'go.log': '' });
+  expect((await world.finish()).state).toBe('done');
+});
