@@ -41,10 +41,10 @@ async function withdraw(step: TaskStep, work: Work): Promise<string | null> {
     saved = await repo.commitTree({ tree: snapshot.tree, parents: [base], message, sign: false });
     await repo.setRef(ref, saved);
   }
+  await rescueUnsaved(session, worktree, base, snapshot);
   if (work.worktree === WORKSPACE) {
     if (saved && snapshot.tree !== (await repo.treeOf(saved)))
       await keepDisplaced(session, snapshot.tree, base);
-    await rescueUnsaved(session, worktree, base, snapshot);
     await worktree.restore(base, clean);
     await moveHead(session, WORKSPACE, worktree, base);
   }
