@@ -10,12 +10,14 @@ import { proofStanding, type Standing } from './proof';
 import { commandUnderWay, isHalfLanded } from './record/errands';
 import type { StopReason } from './record/events';
 import { overviewOf, type RunState, runStateOf } from './record/overview';
+import { nextAfterStop } from './record/next-command';
 import { type Phase, phaseOf } from './record/position';
 import { readRunningMs } from './record/running-time';
 import type { SessionRecord } from './record/session-record';
 import { type SessionState, tasksInOrder, type TaskStatus } from './record/state';
 import { clusterAddress } from './settings/environment';
 import type { Caps } from './settings/model';
+import { configuredCaps } from './settings/resolve-settings';
 
 export interface TaskStatusView {
   id: string;
@@ -55,13 +57,13 @@ export interface Status {
   next: string | null;
 }
 
-function nextCommand(state: SessionState, runState: RunState, standing: Standing): string | null {
+function nextCommand(state: SessionState, runState: RunState, standing: Standing, env: Env): string | null {
   if (state.archived) return null;
   const begun = commandUnderWay(state) ?? (state.stop && isHalfLanded(state) && 'accept');
   if (begun) return `tilth ${begun} ${state.id}`;
   if (state.closing) return `tilth ${state.closing} ${state.id}`;
   if (runState === 'running') return `tilth follow ${state.id}`;
-  if (runState !== 'done') return state.stop?.next ?? `tilth resume ${state.id}`;
+  if (runState !== 'done') return nextAfterStop(state, configuredCaps(env));
   if (standing.proof !== 'current') return standing.renew;
   return `tilth ${state.target ? 'accept' : 'pr'} ${state.id}`;
 }
@@ -113,6 +115,8 @@ export async function statusOf(record: SessionRecord, home: Home, env: Env): Pro
     proof: standing.proof,
     proof_detail: standing.proof === 'current' ? null : standing.why,
     next:
-      runState === 'crashed' && clusterAddress(env) ? 'tilth worker' : nextCommand(state, runState, standing),
+      runState === 'crashed' && clusterAddress(env)
+        ? 'tilth worker'
+        : nextCommand(state, runState, standing, env),
   };
 }

@@ -1,10 +1,33 @@
-import { listed } from '../../store/format';
+import { readText } from '../../store/files';
+import { clipped, listed } from '../../store/format';
+import type { CheckResult } from '../../store/record/events';
 import { WORKSPACE } from '../../store/record/state';
+import type { LiveSession } from '../live/live-session';
 import { branchTip } from '../workspace/branch';
 import { runChecks } from '../workspace/checks';
 import { setUp } from '../workspace/setup';
 import { copyFromCheckout, openWorktree } from '../workspace/worktrees';
 import type { SessionStep } from './step';
+
+const SHOWN_CHARACTERS = 4000;
+
+/** Each failure with the start and end of its output, then the ways on, of which waiving the checks is the rarest. */
+function describeBaseline({ id, paths }: LiveSession, failed: CheckResult[]): string {
+  const failures = failed.flatMap(({ name, outcome, output }) => {
+    const file = paths.output(output);
+    const shown = clipped(readText(file)?.trimEnd() ?? '', Math.floor(SHOWN_CHARACTERS / failed.length));
+    return [
+      `${name}: ${outcome} Output: ${file}`,
+      ...(shown ? shown.split('\n').map((line) => `  ${line}`) : []),
+    ];
+  });
+  return [
+    `Before any change, these checks fail: ${listed(failed.map(({ name }) => name))}. No model was called.`,
+    ...failures,
+    `Mend .tilth/project.yaml, or commit a fix and run \`tilth update ${id}\`. Then resume.`,
+    'Only if the feature itself is to make them pass, resume with --allow-failing. Every task must then pass them.',
+  ].join('\n');
+}
 
 /** A check that fails before any change would fail every submission, at the price of a model's work. */
 async function checkBaseline(step: SessionStep): Promise<void> {
@@ -25,20 +48,7 @@ async function checkBaseline(step: SessionStep): Promise<void> {
   if (!results) return;
   const failed = results.filter((check) => !check.passed);
   session.append({ type: 'baseline', payload: { step: key, passed: failed.length === 0 } });
-  if (state.baselineSettled) return;
-  const lines = failed.map(
-    ({ name, outcome, output }) => `${name}: ${outcome} Output: ${session.paths.output(output)}`,
-  );
-  session.halt({
-    reason: 'baseline',
-    detail: [
-      `Before any change, these checks fail: ${listed(failed.map(({ name }) => name))}. No model was called.`,
-      ...lines,
-      `Mend .tilth/project.yaml and resume, or commit a fix and run \`tilth update ${session.id}\` first. ` +
-        'If the feature is meant to make them pass:',
-    ].join('\n'),
-    next: `tilth resume ${session.id} --allow-failing`,
-  });
+  if (!state.baselineSettled) session.halt({ reason: 'baseline', detail: describeBaseline(session, failed) });
 }
 
 /** Makes the workspace ready for the first task, and again if it has been lost. */

@@ -42,14 +42,13 @@ export const landingEffects: Effects = {
     state.updating = payload;
   },
   update_ended(state, { moved }) {
-    const { updating, stop } = state;
+    const { updating } = state;
     state.updating = null;
     if (!updating || !moved) return;
     Object.assign(state, { tip: updating.to, base: updating.base });
     state.updates.push(updating.to);
-    // The new commits may change what setup installs, and may have mended the baseline.
+    // The new commits may change what setup installs.
     const workspace = state.worktrees.get(WORKSPACE);
     if (workspace) Object.assign(workspace, { setupDone: [], pinned: null });
-    if (stop?.reason === 'baseline') stop.next = undefined;
   },
 };

@@ -34,6 +34,12 @@ function beginRun(
 
 export const causeOf = ({ reason, detail, next }: Cause): Cause => ({ reason, detail, next });
 
+/** Earlier releases ended a baseline's words with an exception, and gave its command as the one to go on with. */
+function withoutWaiver(cause: Cause): Cause {
+  const { reason, detail, next } = cause;
+  return reason === 'baseline' && next ? { reason, detail: `${detail} \`${next}\`` } : cause;
+}
+
 export const sessionEffects: Effects = {
   session_start(state, payload, ts) {
     const { format, source = '', feature_dir = '', branch = '', base = null, target = null } = payload;
@@ -115,7 +121,7 @@ export const sessionEffects: Effects = {
     state.revision++;
   },
   stop(state, payload, ts) {
-    state.stop = { ...causeOf(payload), ts, runningMs: payload.running_ms ?? null };
+    state.stop = { ...withoutWaiver(causeOf(payload)), ts, runningMs: payload.running_ms ?? null };
     state.halt = null;
     state.notified = false;
     state.revision++;

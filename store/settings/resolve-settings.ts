@@ -1,9 +1,11 @@
 import type { z } from 'zod';
+import { TilthError } from '../errors';
 import type { Env } from '../home';
 import { nearMiss } from '../spelling';
 import { type Setting, SETTINGS } from './catalogue';
 import { type EnvFile, readEnvFile } from './env-file';
 import { locateEnvFile } from './locate-home';
+import type { Caps } from './model';
 
 export type Source = 'environment' | '.env' | 'default';
 
@@ -101,4 +103,15 @@ export function resolveSettings(env: Env): Resolved {
     (name) => /^tilth_/i.test(name) && name !== 'TILTH_SESSIONS_DIR' && !NAMES.includes(name),
   );
   return { envFile, find, values, missing, bad, ignored };
+}
+
+/** The caps that a resume from `env` would read. None if it would refuse the settings. */
+export function configuredCaps(env: Env): Partial<Caps> {
+  try {
+    const { values, missing, bad } = resolveSettings(env);
+    return missing.size + bad.length === 0 ? values : {};
+  } catch (error) {
+    if (error instanceof TilthError) return {};
+    throw error;
+  }
 }
