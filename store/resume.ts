@@ -1,20 +1,16 @@
 // Resuming is an entry in the record. The command and the signal both make it here, and the workflow acts on it.
-import fs from 'node:fs';
 import type { Task } from './feature/model';
 import { compareTaskIds } from './feature/task-id';
 import { listed } from './format';
-import { planEvent, rereadPlan } from './plan';
+import { type Drops, planEvent, type Reading, takeReading } from './plan';
 import { assertOpen } from './record/controls';
-import type { Plan, RunTerms } from './record/events';
+import type { RunTerms } from './record/events';
 import { type Phase, phaseOf } from './record/position';
 import type { SessionRecord } from './record/session-record';
 import { isSettled, type SessionState, tasksInOrder, type TaskState, WORKSPACE } from './record/state';
 import { Limits, type Settings } from './settings/model';
 
-export interface ResumePlan {
-  plan: Plan;
-  /** The feature's folder, if it is gone and `plan` is its last reading. */
-  missing: string | null;
+export interface ResumePlan extends Reading {
   /** Failed tasks, which start afresh on the work they left. */
   retried: string[];
   /** Waiting tasks whose text has changed, which do the same. */
@@ -34,9 +30,18 @@ export interface ResumePlan {
 const wording = ({ title, description, criteria }: Task): string =>
   JSON.stringify([title, description, criteria]);
 
-/** `unstopped` is the reason to give for a task that nothing in the record has stopped. */
-export function planResume(state: SessionState, contextFiles?: string[], unstopped = 'crashed'): ResumePlan {
-  const plan = rereadPlan(state, contextFiles);
+interface ResumeOptions {
+  drops?: Drops;
+  /** The reason to give for a task that nothing in the record has stopped. */
+  unstopped?: string;
+}
+
+export function planResume(
+  state: SessionState,
+  contextFiles?: string[],
+  { drops = 'anything', unstopped = 'crashed' }: ResumeOptions = {},
+): ResumePlan {
+  const { plan, notes } = takeReading(state, drops, contextFiles);
   const specs = new Map([...plan.feature.tasks, ...state.added].map((task) => [task.id, task]));
   const changed = ({ id, given }: TaskState): boolean => {
     const spec = specs.get(id);
@@ -54,7 +59,7 @@ export function planResume(state: SessionState, contextFiles?: string[], unstopp
     !!task && (isSettled(task) || !!task.work || task.skipRequested);
   return {
     plan,
-    missing: fs.existsSync(state.featureDir) ? null : state.featureDir,
+    notes,
     retried: ids(failed),
     restarted: ids(restarted),
     continued: ids(waiting.filter((task) => !restarted.includes(task))),
@@ -74,7 +79,7 @@ export function planResume(state: SessionState, contextFiles?: string[], unstopp
 export function describeResume(resume: ResumePlan): string[] {
   const line = (ids: string[], what: string): string[] => (ids.length > 0 ? [`${listed(ids)}: ${what}`] : []);
   return [
-    ...(resume.missing ? [`${resume.missing} is gone, so the feature stays as it was last read`] : []),
+    ...resume.notes,
     ...line(resume.continued, 'going on from where it was'),
     ...line(
       resume.retried,
@@ -145,6 +150,9 @@ export function recordResume(
           terms,
         },
       },
+      // Only a signal has a step, and its sender has no terminal that shows the plan.
+      !!step &&
+        resume.notes.length > 0 && { type: 'notice', payload: { step, text: resume.notes.join('\n') } },
     ];
   });
 }

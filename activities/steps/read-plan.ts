@@ -1,19 +1,31 @@
+import { digest } from '../../store/digest';
 import { TilthError } from '../../store/errors';
-import { planEvent, rereadPlan } from '../../store/plan';
+import { planEvent, type Reading, takeReading } from '../../store/plan';
+import type { LiveSession } from '../live/live-session';
 import type { TaskStep } from './step';
 
 /** A feature that the user is half-way through editing must not stop a run that they have left. */
-export function readPlanAgain({ session }: TaskStep, step: string): void {
+function readOrHold({ state, settings, plan }: LiveSession): Reading {
   try {
-    const changed = planEvent(session.state, rereadPlan(session.state, session.settings.contextFiles), step);
-    session.append(changed);
+    return takeReading(state, 'nothing', settings.contextFiles);
   } catch (error) {
     if (!(error instanceof TilthError)) throw error;
-    const text = [
+    const lines = [
       'The feature cannot be read now, so its last reading holds.',
       error.message,
       ...error.details,
-    ].join('\n');
-    session.append({ type: 'notice', payload: { step, text } });
+    ];
+    return { plan, notes: [lines.join('\n')] };
   }
+}
+
+export function readPlanAgain({ session }: TaskStep, step: string): void {
+  const { state } = session;
+  const { plan, notes } = readOrHold(session);
+  // Each note is given once in a run, however many tasks begin while it is true.
+  const notices = notes.map((text) => ({
+    type: 'notice' as const,
+    payload: { step: `plan/${state.run}/${digest(text)}`, text },
+  }));
+  session.append(planEvent(state, plan, step), ...notices);
 }

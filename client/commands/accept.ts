@@ -3,6 +3,7 @@ import { counted, oneLine, shortSha } from '../../store/format';
 import type { Repo } from '../../store/git/repo';
 import { assertCanLand, findTarget, isOnTarget } from '../../store/landing/target';
 import { assertAtRest } from '../../store/landing/workspace';
+import { takeReading } from '../../store/plan';
 import { commitsToLand, proofStanding } from '../../store/proof';
 import {
   type AcceptErrand,
@@ -61,6 +62,7 @@ async function preview({ out }: Context, record: SessionRecord, repo: Repo): Pro
   for (const { commit, subject } of commits) out.say(`  ${shortSha(commit)} ${oneLine(subject, 100)}`);
   out.say('Proof:');
   for (const line of proofLines({ proof: 'current', proof_detail: null }, state)) out.say('  ', line);
+  for (const note of takeReading(state, 'nothing').notes) out.say(styled('yellow', 'note: '), note);
   for (const checkout of checkouts) out.say(`The checkout at ${checkout.repo.root} is updated with it.`);
   out.say("The session's worktree and branch are then removed, and its record is kept.");
   return approval;

@@ -1,10 +1,10 @@
 import type { Repo } from '../../store/git/repo';
 import type { Env } from '../../store/home';
 import { assertAtRest, assertCommitted } from '../../store/landing/workspace';
-import { planEvent, rereadPlan } from '../../store/plan';
+import { planEvent, type Reading, takeReading } from '../../store/plan';
 import { proofChecks } from '../../store/proof';
 import { type DoneErrand, nextHandle, openErrand } from '../../store/record/errands';
-import type { Plan, RunTerms } from '../../store/record/events';
+import type { RunTerms } from '../../store/record/events';
 import type { SessionRecord } from '../../store/record/session-record';
 import { type SessionState, WORKSPACE } from '../../store/record/state';
 import { resolveSettings } from '../../store/settings/resolve-settings';
@@ -17,11 +17,11 @@ import { pickSession, type SessionInput } from '../session/pick';
 import { reachTemporal } from '../session/service';
 import { styled } from '../terminal';
 
-/** The checks as the checkout has them now. Only a resume takes a new task into the session. */
-function currentPlan(state: SessionState): Plan {
-  const plan = rereadPlan(state);
+/** The checks as the checkout has them now. Only a resume takes a task into the session, or out of it. */
+function readChecks(state: SessionState): Reading {
+  const { plan, notes } = takeReading(state, 'checks');
   const tasks = plan.feature.tasks.filter(({ id }) => !state.plan || state.tasks.has(id));
-  return { ...plan, feature: { ...plan.feature, tasks } };
+  return { plan: { ...plan, feature: { ...plan.feature, tasks } }, notes };
 }
 
 /** A session of Tilth 0.2 has no sandbox setting of its own yet, so it takes this shell's. */
@@ -47,7 +47,7 @@ async function request(context: Context, record: SessionRecord, repo: Repo): Pro
   if (open?.kind === 'done') return open;
 
   await assertProvable(record, repo);
-  const [plan, terms] = [currentPlan(state), firstTerms(state, env)];
+  const [{ plan, notes }, terms] = [readChecks(state), firstTerms(state, env)];
   if ((terms ?? state.terms).limits.sandbox && proofChecks(state, plan).length > 0)
     await proveSandbox(env, (line) => out.warn(line));
   await reachTemporal(context);
@@ -59,6 +59,7 @@ async function request(context: Context, record: SessionRecord, repo: Repo): Pro
       { type: 'done_requested', payload: { handle: nextHandle(state, 'done'), terms } },
     ];
   });
+  for (const note of notes) out.warn(styled('yellow', 'note: '), note);
   return state.errands.at(-1) as DoneErrand;
 }
 

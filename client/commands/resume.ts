@@ -2,8 +2,9 @@ import fs from 'node:fs';
 import { assertOpen } from '../../store/record/controls';
 import type { SessionRecord } from '../../store/record/session-record';
 import type { SessionState } from '../../store/record/state';
-import { describeResume, planResume } from '../../store/resume';
+import { describeResume, planResume, type ResumePlan } from '../../store/resume';
 import { parseLimitFlags } from '../../store/settings/load-settings';
+import { resolveSettings } from '../../store/settings/resolve-settings';
 import * as remote from '../cluster/commands';
 import { RemoteSession } from '../cluster/remote-session';
 import type { Context, Result } from '../command';
@@ -12,11 +13,14 @@ import { pickSession, type SessionInput } from '../session/pick';
 import { type ResumeInput, resumeSession } from '../session/resume';
 import { workerIsAlive } from '../session/service';
 
+/** A finished session is not resumed, so it drops nothing. One of Tilth 0.2 may have no plan left to read. */
+function finishedPlan(state: SessionState): ResumePlan | null {
+  const isReadable = state.plan || fs.existsSync(state.featureDir);
+  return isReadable ? planResume(state, undefined, { drops: 'nothing' }) : null;
+}
+
 function isFinished(state: SessionState): boolean {
-  return (
-    state.stop?.reason === 'all_done' &&
-    (!fs.existsSync(state.featureDir) || planResume(state).pending.length === 0)
-  );
+  return state.stop?.reason === 'all_done' && !finishedPlan(state)?.pending.length;
 }
 
 function obstacleTo(state: SessionState): string | null {
@@ -27,13 +31,14 @@ function obstacleTo(state: SessionState): string | null {
 }
 
 function checkOnly(context: Context, { id, state }: SessionRecord): Result {
-  const { out } = context;
+  const { env, out } = context;
   const obstacle = obstacleTo(state);
   if (obstacle) {
     out.say(`Session ${id} cannot be resumed: ${obstacle}.`);
     return { json: { resumable: false, session_id: id, agents: [] } };
   }
-  const plan = planResume(state, undefined, workerIsAlive(context) ? 'running' : 'crashed');
+  const { contextFiles } = resolveSettings(env).values;
+  const plan = planResume(state, contextFiles, { unstopped: workerIsAlive(context) ? 'running' : 'crashed' });
   out.say(`Session ${id} can be resumed with \`tilth resume ${id}\`.`);
   for (const line of describeResume(plan)) out.say(`  ${line}`);
   out.table(
@@ -54,10 +59,10 @@ export async function run(
   const { state } = record;
   if (input.checkOnly) return checkOnly(context, record);
   assertOpen(state);
-  if (!isFinished(state)) return resumeSession(context, record, input);
+  if (!isFinished(state)) return resumeSession(context, record, { ...input, drops: 'anything' });
 
   context.out.say('The session is finished, and the feature has no new task.');
-  if (fs.existsSync(state.featureDir))
-    for (const line of describeResume(planResume(state))) context.out.say(`  ${line}`);
+  const plan = finishedPlan(state);
+  for (const line of plan ? describeResume(plan) : []) context.out.say(`  ${line}`);
   return report(context, record);
 }

@@ -5,6 +5,9 @@ import { readFeature } from '../../store/feature/read-feature';
 import { readProject } from '../../store/feature/read-project';
 import { counted } from '../../store/format';
 import { Repo } from '../../store/git/repo';
+import type { Env } from '../../store/home';
+import { readContext } from '../../store/plan';
+import { resolveSettings } from '../../store/settings/resolve-settings';
 import { type PlannedTask, planTasks } from '../authoring/plan';
 import { findRepoWarnings, findWarnings } from '../authoring/warnings';
 import type { Context, Result } from '../command';
@@ -19,16 +22,16 @@ function attempt<T>(read: () => T): T | TilthError {
   }
 }
 
-/** Reads both before it refuses, so that one run shows every problem. */
-function readBoth(dir: string, root: string): { feature: Feature; project: Project } {
+/** Reads every file before it refuses, so that one run shows every problem. */
+function readAll(dir: string, root: string, env: Env): { feature: Feature; project: Project } {
   const feature = attempt(() => readFeature(dir));
   const project = attempt(() => readProject(root));
-  if (feature instanceof TilthError) {
-    if (project instanceof TilthError) feature.details.push(project.message, ...project.details);
-    throw feature;
-  }
-  if (project instanceof TilthError) throw project;
-  return { feature, project };
+  const { contextFiles = [] } = resolveSettings(env).values;
+  const context = contextFiles.map((name) => attempt(() => readContext(root, [name])));
+  const [first, ...others] = [feature, project, ...context].filter((read) => read instanceof TilthError);
+  if (!first) return { feature: feature as Feature, project: project as Project };
+  first.details.push(...others.flatMap(({ message, details }) => [message, ...details]));
+  throw first;
 }
 
 function taskRow({ id, title, criteria, dependsOn, scope, checks }: PlannedTask): Span[] {
@@ -68,7 +71,7 @@ function printPlan(out: Terminal, name: string, stages: PlannedTask[][], project
 export async function run({ cwd, env, out }: Context, input: { dir: string }): Promise<Result> {
   const dir = path.resolve(cwd, input.dir);
   const repo = await Repo.find(dir, env);
-  const { feature, project } = readBoth(dir, repo?.root ?? path.join(dir, '../..'));
+  const { feature, project } = readAll(dir, repo?.root ?? path.join(dir, '../..'), env);
   const plan = planTasks(feature.tasks);
   const stages: PlannedTask[][] = [];
   for (const task of plan) (stages[task.stage - 1] ??= []).push(task);

@@ -2,9 +2,17 @@
 import type { Task } from '../../store/feature/model';
 import { keysOf } from '../../store/keys';
 import { acquireLock } from '../../store/lock';
+import type { Drops } from '../../store/plan';
 import { assertOpen, changeCaps } from '../../store/record/controls';
 import type { SessionRecord } from '../../store/record/session-record';
-import { describeResume, isWaiting, planResume, recordResume, termsFor } from '../../store/resume';
+import {
+  describeResume,
+  isWaiting,
+  planResume,
+  recordResume,
+  type ResumePlan,
+  termsFor,
+} from '../../store/resume';
 import { type LimitFlags, loadSettings, parseLimitFlags } from '../../store/settings/load-settings';
 import { ensureTarget, openSource } from '../../store/source';
 import { proveSandbox } from '../../worker/probes';
@@ -17,6 +25,8 @@ import { awaitRecord, lendShell, setGoing, workerIsAlive } from './service';
 export interface ResumeInput extends LimitFlags {
   detach?: boolean;
   allowFailing?: boolean;
+  /** By default nothing, since `steer` and `revise` resume for another purpose. */
+  drops?: Drops;
 }
 
 /** Writes the resume to the record, unless the session is at work already. The caller holds the launch lock. */
@@ -50,8 +60,14 @@ async function recordIfNeeded(
   const terms = termsFor(state.terms, settings.limits, { limits: flags, allowFailing: input.allowFailing });
   if (terms.limits.sandbox) await proveSandbox(env, (line) => out.warn(line));
   await ensureTarget(record, repo);
-  if (added) record.append({ type: 'task_added', payload: { task: added() } });
-  const plan = planResume(state, settings.contextFiles);
+  const read = (): ResumePlan =>
+    planResume(state, settings.contextFiles, { drops: input.drops ?? 'nothing' });
+  if (added) {
+    // A plan that is refused must not leave the task behind, to be added again by the next try.
+    read();
+    record.append({ type: 'task_added', payload: { task: added() } });
+  }
+  const plan = read();
   const was = state.stop?.reason ?? (workerIsAlive(context) ? 'a task was waiting' : 'crashed');
   lendShell(context, id, record.paths.dir, settings);
   recordResume(record, plan, settings, terms);

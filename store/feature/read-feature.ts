@@ -5,6 +5,7 @@ import { codeOf, messageOf, TilthError } from '../errors';
 import { linkTasks } from './link-tasks';
 import type { Feature, Task } from './model';
 import { type ParsedTask, parseTask } from './parse-task';
+import { taskKey } from './task-id';
 import { isBlankOverview, OVERVIEW_FILE, templateLines, unfilledPlaceholders } from './templates';
 
 const MAX_TASKS = 1000;
@@ -90,16 +91,47 @@ function noFeature(dir: string): TilthError {
   });
 }
 
-/** Reads a feature's folder, or throws a TilthError that lists every problem with its file. */
-export function readFeature(dir: string): Feature {
+function featureFiles(dir: string): { overviewFile: string | undefined; taskFiles: string[] } {
   const names = listFolder(dir);
-  const taskFiles = names.filter(idInFileName);
   const overviewFile = [OVERVIEW_FILE, ...names].find(
     (name) => name.toLowerCase() === OVERVIEW_FILE && names.includes(name),
   );
-  if (!overviewFile && taskFiles.length === 0) {
-    throw noFeature(dir);
+  return { overviewFile, taskFiles: names.filter(idInFileName) };
+}
+
+export function hasFeature(dir: string): boolean {
+  const { overviewFile, taskFiles } = featureFiles(dir);
+  return !!overviewFile || taskFiles.length > 0;
+}
+
+/** Missing or empty. A file that cannot be read is neither, and is reported by whoever reads it. */
+function hasVanished(dir: string, name: string): boolean {
+  try {
+    return !readAuthoredText(path.join(dir, name))?.trim();
+  } catch {
+    return false;
   }
+}
+
+/** The tasks of `last` that are not among those `read`. One whose title stands under a new id was renumbered. */
+function lostTasks(last: Task[], read: Task[]): Task[] {
+  const keysOf = (tasks: Task[]): Set<string> => new Set(tasks.map(({ id }) => taskKey(id)));
+  const [before, now] = [keysOf(last), keysOf(read)];
+  const newTitles = new Set(read.filter(({ id }) => !before.has(taskKey(id))).map(({ title }) => title));
+  return last.filter(({ id, title }) => !now.has(taskKey(id)) && !newTitles.has(title));
+}
+
+interface Rereading {
+  feature: Feature;
+  overviewIsHeld: boolean;
+  /** The task files that are gone or empty. */
+  heldFiles: string[];
+}
+
+/** As `readFeature`, but the overview and the tasks of `last` stand in for files that have vanished since. */
+export function rereadFeature(dir: string, last: Feature | null): Rereading {
+  if (!hasFeature(dir)) throw noFeature(dir);
+  const { overviewFile = OVERVIEW_FILE, taskFiles } = featureFiles(dir);
   if (taskFiles.length > MAX_TASKS) {
     throw new TilthError(`${dir} has ${taskFiles.length} tasks, over the limit of 1,000 tasks.`, {
       hint: 'Split it into several features.',
@@ -107,15 +139,17 @@ export function readFeature(dir: string): Feature {
   }
 
   const problems: string[] = [];
-  const overview = readOverview(dir, overviewFile ?? OVERVIEW_FILE, problems);
-  if (taskFiles.length === 0)
+  const overviewIsHeld = !!last && hasVanished(dir, overviewFile);
+  const overview = overviewIsHeld ? last.overview : readOverview(dir, overviewFile, problems);
+  const knownFiles = new Set(last?.tasks.map(({ file }) => file));
+  const files = taskFiles.filter((file) => !knownFiles.has(file) || !hasVanished(dir, file));
+  const read = files.map((file) => readTask(dir, file, problems));
+  const unreadIds = files.flatMap((file, at) => (read[at] ? [] : (idInFileName(file) ?? [])));
+  const tasks = read.filter((task) => task !== null);
+  const heldTasks = lostTasks(last?.tasks ?? [], tasks);
+  if (files.length + heldTasks.length === 0)
     problems.push('T-001-<slug>.md: is missing. A feature needs at least one task.');
-  const read = taskFiles.map((file) => readTask(dir, file, problems));
-  const unreadIds = taskFiles.flatMap((file, at) => (read[at] ? [] : (idInFileName(file) ?? [])));
-  const linked = linkTasks(
-    read.filter((task) => task !== null),
-    unreadIds,
-  );
+  const linked = linkTasks([...tasks, ...heldTasks], unreadIds);
 
   const details = [...problems, ...linked.problems];
   if (details.length > 0) {
@@ -125,5 +159,14 @@ export function readFeature(dir: string): Feature {
       hint: 'Edit the files, then check them with `tilth validate <dir>`.',
     });
   }
-  return { name: path.basename(path.resolve(dir)), overview, tasks: linked.tasks };
+  return {
+    feature: { name: path.basename(path.resolve(dir)), overview, tasks: linked.tasks },
+    overviewIsHeld,
+    heldFiles: heldTasks.map(({ file }) => file),
+  };
+}
+
+/** Reads a feature's folder, or throws a TilthError that lists every problem with its file. */
+export function readFeature(dir: string): Feature {
+  return rereadFeature(dir, null).feature;
 }
