@@ -1,6 +1,7 @@
 // What a clean-up will do, and what it did.
 import fs from 'node:fs';
 import type { Cleanup, Command } from '../../store/cleanup/cleanse';
+import type { Recovery } from '../../store/cleanup/recovery';
 import type { Remains, Subject } from '../../store/cleanup/remains';
 import { counted, listed } from '../../store/format';
 import { sessionBranch } from '../../store/git/refs';
@@ -36,7 +37,9 @@ export async function printPlan(
   out.say('Session ', styled('bold', id), `: ${command} will ${stops}${rest}`);
   for (const line of going) out.say(`  ${line}`);
   if (repo && (remains.tip || folders.length > 0))
-    out.say('Its commits and uncommitted files are saved first. Files that git ignores are not.');
+    out.say(
+      'Its commits and uncommitted files are saved first, unless another branch has them all. Files that git ignores are not.',
+    );
   if (!repo && folders.length > 0) {
     out.say(
       'Its repo cannot be found, so its files are moved aside. If the repo has moved, run this from there.',
@@ -45,15 +48,13 @@ export async function printPlan(
   if (command === 'cleanse') out.say('The record stays.');
 }
 
+export function printSaved(out: Terminal, { ref, parts }: Recovery, what: string): void {
+  const also = parts.length > 0 ? ` (its other parts: ${listed(parts.map(({ name }) => name))})` : '';
+  out.say(styled('green', 'Saved'), ` ${what} as ${ref}${also}. \`tilth recover\` says how to get it back.`);
+}
+
 export function printCleanup(out: Terminal, { saved, rescued, removed, skipped, remaining }: Cleanup): void {
-  if (saved) {
-    const also =
-      saved.parts.length > 0 ? ` (its other parts: ${listed(saved.parts.map(({ name }) => name))})` : '';
-    out.say(
-      styled('green', 'Saved'),
-      ` the work as ${saved.ref}${also}. \`tilth recover\` says how to get it back.`,
-    );
-  }
+  if (saved) printSaved(out, saved, 'the work');
   for (const dir of rescued) out.say(styled('yellow', 'Moved'), ` files that git could not save to ${dir}`);
   for (const what of removed) out.say(`Removed ${what}`);
   for (const what of skipped) out.say(styled('dim', `Skipped ${what}`));

@@ -1,3 +1,4 @@
+import { isLanded, readRecovery } from '../../store/cleanup/recovery';
 import { TilthError } from '../../store/errors';
 import { counted, oneLine, shortSha } from '../../store/format';
 import type { Repo } from '../../store/git/repo';
@@ -16,6 +17,7 @@ import { Approval } from '../../store/record/events';
 import type { SessionRecord } from '../../store/record/session-record';
 import type { SessionState } from '../../store/record/state';
 import { openSource } from '../../store/source';
+import { printSaved } from '../cleanup/words';
 import { type Context, EXIT, type Result } from '../command';
 import { type AcceptReport, reportAccept } from '../landing/accept-report';
 import { attend, exclusively, handOver } from '../landing/errand';
@@ -89,10 +91,17 @@ function approve(
   return state.errands.at(-1) as AcceptErrand;
 }
 
-async function seeThrough(context: Context, record: SessionRecord, errand: AcceptErrand): Promise<Result> {
+async function seeThrough(
+  context: Context,
+  record: SessionRecord,
+  repo: Repo,
+  errand: AcceptErrand,
+): Promise<Result> {
   handOver(context, record, errand);
   const waited = await attend(context, record, errand);
   const json = reportAccept(context, record, errand);
+  const saved = await readRecovery(repo, record.id);
+  if (saved && !(await isLanded(repo, saved))) printSaved(context.out, saved, 'what did not land');
   if (!errand.ended) return { json, exit: waited ? EXIT.stopped : EXIT.interrupted };
   return { json, exit: !json.landed ? EXIT.refused : errand.trouble ? EXIT.stopped : EXIT.done };
 }
@@ -108,7 +117,7 @@ export async function run(context: Context, { id: given, dryRun, yes }: AcceptIn
   });
   const { commit, target } = approval;
   if (earlier && dryRun) return { json: reportAccept(context, record, earlier) };
-  if (earlier && !earlier.trouble) return seeThrough(context, record, earlier);
+  if (earlier && !earlier.trouble) return seeThrough(context, record, repo, earlier);
   if (dryRun) {
     out.say('This was a dry run: nothing was changed.');
     const json: AcceptReport = {
@@ -126,5 +135,6 @@ export async function run(context: Context, { id: given, dryRun, yes }: AcceptIn
   const seen = { run: state.run, errands: state.errands.length };
   if (!earlier) await out.confirm(`Land ${shortSha(commit)} on ${target}?`, yes);
   await reachTemporal(context);
-  return seeThrough(context, record, await exclusively(record, async () => approve(record, approval, seen)));
+  const errand = await exclusively(record, async () => approve(record, approval, seen));
+  return seeThrough(context, record, repo, errand);
 }

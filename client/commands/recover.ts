@@ -1,4 +1,4 @@
-import { listRecoveries, type Recovery } from '../../store/cleanup/recovery';
+import { isLanded, listRecoveries, type Recovery } from '../../store/cleanup/recovery';
 import { rescuedFolders } from '../../store/cleanup/rescue';
 import { counted } from '../../store/format';
 import { Repo } from '../../store/git/repo';
@@ -22,18 +22,35 @@ function print(out: Terminal, recovery: Recovery, uncommitted: string[]): void {
   );
 }
 
+/** A line each, so that they do not bury the work that is nowhere else. */
+function printLanded(out: Terminal, recoveries: Pick<Recovery, 'ref' | 'parts'>[]): void {
+  if (recoveries.length > 0)
+    out.say('These have landed, and add at most the files that were put back after checks:');
+  const shown = (parts: Recovery['parts']): string =>
+    parts.map(({ commit }) => `git show ${abbreviated(commit)}`).join('; ');
+  out.table(
+    recoveries.map(({ ref, parts }) => [styled('dim', ref), styled('dim', shown(parts))]),
+    '  ',
+  );
+}
+
 export async function run({ home, env, cwd, out }: Context): Promise<Result> {
   const repo = await Repo.open(cwd, env);
   const recoveries = [];
   for (const recovery of await listRecoveries(repo)) {
     const { ref, id, commit, tip, savedAt, parts } = recovery;
     const uncommitted = await repo.changedPaths(tip, commit);
-    print(out, recovery, uncommitted);
-    recoveries.push({ ref, session_id: id, saved_at: savedAt, commit, tip, uncommitted, parts });
+    const landed = await isLanded(repo, recovery);
+    if (!landed) print(out, recovery, uncommitted);
+    recoveries.push({ ref, session_id: id, saved_at: savedAt, commit, tip, uncommitted, parts, landed });
   }
+  printLanded(
+    out,
+    recoveries.filter(({ landed }) => landed),
+  );
   out.say(
     recoveries.length > 0
-      ? '\nGo on from a ref or commit with `tilth start <dir> --from <ref>`, or copy files out with `git restore --source <ref> -- <path>`.'
+      ? '\nGo on from a ref or commit with `tilth start <dir> --from <ref>`, or copy files out with `git restore --source <ref> -- <path>`.\nDiscard one with `git update-ref -d <ref>`.'
       : `No clean-up has saved work in ${repo.root}.`,
   );
   const rescued = rescuedFolders(home);

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { TilthError } from '../errors';
 import { makePrivateDir } from '../files';
 import { namesIn, removeFolder } from '../git/admin-dir';
-import { recoveryRef, sessionBranch } from '../git/refs';
+import { sessionBranch } from '../git/refs';
 import type { Repo } from '../git/repo';
 import { git } from '../git/run';
 import { Worktree } from '../git/worktree';
@@ -15,12 +15,13 @@ import type { SessionRecord } from '../record/session-record';
 import { shouldRun } from '../record/state';
 import { headRef } from '../source';
 import { gather } from './gather';
-import { dropOldRecoveries, readRecovery, type Recovery, writeRecovery } from './recovery';
+import { detachSubmodules } from './inner-repos';
+import { isRedundant, readRecovery, type Recovery, writeRecovery } from './recovery';
 import { type Remains, remainsOf, type Subject } from './remains';
 import { rescue } from './rescue';
 
 export interface Cleanup {
-  /** Null if there was nothing to save, or no repo to save it in. */
+  /** Null if there was nothing that other branches lack, or no repo to save it in. */
   saved: Recovery | null;
   /** Where the folders went that git could not take. */
   rescued: string[];
@@ -34,7 +35,7 @@ export interface Cleanup {
 export type Command = 'cleanse' | 'reset';
 
 const TRASH = 'trash';
-const SCRATCH = /^(tmp|copy|worktrees|trash|.+\.staged)$/;
+const SCRATCH = /^(tmp|copy|worktrees|submodules|trash|.+\.staged)$/;
 
 /** From here on the session never runs again. */
 export function close(record: SessionRecord, command: Command): void {
@@ -53,16 +54,20 @@ export function close(record: SessionRecord, command: Command): void {
 
 async function save(home: Home, subject: Subject, remains: Remains, command: Command): Promise<Cleanup> {
   const { id, paths, record, repo } = subject;
+  const earlier = repo && (await readRecovery(repo, id));
   const { work, unsaved, notes } = repo
-    ? await gather(subject, repo, remains, await readRecovery(repo, id))
+    ? await gather(subject, repo, remains, earlier)
     : { work: null, unsaved: remains.worktrees, notes: [] };
-  if (repo && work) {
+  if (repo && work && (earlier || !(await isRedundant(repo, work)))) {
     const feature = record ? ` (${path.basename(record.state.featureDir)})` : '';
     await writeRecovery(repo, id, `Session ${id}${feature} before ${command}`, work);
-    await dropOldRecoveries(repo, recoveryRef(id));
   }
+  if (repo)
+    for (const dir of remains.worktrees) unsaved.push(...(await detachSubmodules(repo, paths, dir, unsaved)));
   const rescued = [];
-  for (const folder of unsaved) if (fs.existsSync(folder)) rescued.push(await rescue(home, paths, folder));
+  // In order, so that a folder takes those inside it along.
+  for (const folder of unsaved.toSorted())
+    if (fs.existsSync(folder)) rescued.push(await rescue(home, paths, folder));
   return {
     saved: repo && (await readRecovery(repo, id)),
     rescued,

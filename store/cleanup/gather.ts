@@ -2,11 +2,13 @@
 import path from 'node:path';
 import { isDiskFull } from '../errors';
 import { listed } from '../format';
-import { canonical, isRealDir } from '../git/admin-dir';
+import { canonical, isRealDir, registeredAdminDirs } from '../git/admin-dir';
 import type { Repo } from '../git/repo';
 import { isRefusal } from '../git/run';
 import { Worktree } from '../git/worktree';
 import { WORKSPACE } from '../record/state';
+import { partsInGitDir } from './git-state';
+import { trackedRepos } from './inner-repos';
 import { recordedFiles } from './recorded-files';
 import type { Part, Recovery, SavedWork } from './recovery';
 import type { Remains, Subject } from './remains';
@@ -33,7 +35,11 @@ async function readFolder(
 ): Promise<Omit<Files, 'name'> & { inner: string[] }> {
   const read = async (worktree: Worktree, head: string): ReturnType<typeof readFolder> => {
     const { tree, nestedRepos } = await worktree.snapshot(head);
-    return { head, tree, inner: [...nestedRepos, ...(await worktree.editedSubmodules(head))] };
+    const [edited, tracked] = await Promise.all([
+      worktree.editedSubmodules(head),
+      trackedRepos(repo, dir, tree),
+    ]);
+    return { head, tree, inner: [...nestedRepos, ...edited, ...tracked] };
   };
   const worktree = Worktree.open(repo, dir);
   if (!worktree) return Worktree.withStale(repo, dir, (stale) => read(stale, base));
@@ -99,6 +105,23 @@ async function asPart(repo: Repo, { name, head, tree }: Files): Promise<Part> {
   return { name, commit: await repo.commitTree({ tree, parents: [head], message, sign: false }) };
 }
 
+/** A worktree's git dir outlasts its folder, so those that were deleted by hand are read too. */
+async function partsInGitDirs(
+  { paths }: Subject,
+  repo: Repo,
+  folders: string[],
+  files: Files[],
+): Promise<Part[]> {
+  const parts: Part[] = [];
+  for (const dir of folders) {
+    const name = path.relative(paths.dir, dir);
+    const saved = files.find((each) => each.name === name);
+    for (const gitDir of registeredAdminDirs(repo.commonDir, canonical(dir)))
+      parts.push(...(await partsInGitDir(repo, gitDir, name, saved)));
+  }
+  return parts;
+}
+
 async function tipOf(
   { record }: Subject,
   repo: Repo,
@@ -129,6 +152,7 @@ export async function gather(
   const candidates = [
     ...(carried?.parts ?? (earlier ? [{ name: 'earlier clean-up', commit: earlier.commit }] : [])),
     ...(workspace ? [{ name: `HEAD of ${WORKSPACE}`, commit: workspace.head }] : []),
+    ...(await partsInGitDirs(subject, repo, remains.worktrees, files)),
     ...remains.refs
       .filter(({ isCommit }) => isCommit)
       .map(({ ref, object }) => ({ name: partName(ref), commit: object })),

@@ -10,7 +10,7 @@ import { launchedAt, launchedIds, readLaunch, removeLaunch } from '../launch';
 import { isSessionId, listSessions, sessionDir, sessionIds } from '../record/catalog';
 import { SessionPaths } from '../record/paths';
 import { type Cleanup, cleanse, type Command, reset } from './cleanse';
-import { dropOldRecoveries } from './recovery';
+import { dropRedundantRecoveries } from './recovery';
 import { checkoutsOf, openSubject, recordUnlessDamaged, worktreeFolders } from './remains';
 
 export interface Pruned {
@@ -58,7 +58,8 @@ async function pruneRepo(home: Home, repo: Repo, pruned: Pruned): Promise<void> 
     await Worktree.remove(repo, dir);
     pruned.removed.push(`git's entry for the worktree ${dir}, which is gone`);
   }
-  pruned.removed.push(...(await dropOldRecoveries(repo)));
+  for (const ref of await dropRedundantRecoveries(repo))
+    pruned.removed.push(`${ref}, whose work is all on other branches`);
 }
 
 export async function prune(home: Home, env: Env, cwd: string): Promise<Pruned> {

@@ -3,8 +3,6 @@
 import { RECOVERY_REFS, recoveryRef } from '../git/refs';
 import type { Repo } from '../git/repo';
 
-export const RECOVERIES_KEPT = 32;
-
 export interface Part {
   /** Where it came from, such as `worktrees/T-002` or `skipped/T-003`. */
   name: string;
@@ -66,14 +64,30 @@ export async function writeRecovery(repo: Repo, id: string, subject: string, wor
   await repo.setRef(recoveryRef(id), await repo.commitTree({ tree, parents, message, sign: false }));
 }
 
-/** Gives the refs that it dropped. `spared` stays whatever the clock said when it was saved. */
-export async function dropOldRecoveries(repo: Repo, spared?: string): Promise<string[]> {
-  const all = (await listRecoveries(repo)).map(({ ref }) => ref);
-  const old = [...all.filter((ref) => ref === spared), ...all.filter((ref) => ref !== spared)].slice(
-    RECOVERIES_KEPT,
-  );
-  for (const ref of old) await repo.deleteRefs(ref);
-  return old;
+/** A session's branch does not count, here or on a remote, since it is there to be deleted. */
+const LASTING_BRANCHES = ['--exclude=session/*', '--branches', '--exclude=*/session/*', '--remotes'];
+
+/** Whether other branches have every commit of the work, and no file of it is uncommitted. */
+export async function isRedundant(repo: Repo, { tip, tree, parts }: SavedWork): Promise<boolean> {
+  if (tree !== (await repo.treeOf(tip))) return false;
+  const commits = [tip, ...parts.map(({ commit }) => commit)];
+  return !(await repo.git(['rev-list', '--max-count=1', ...commits, '--not', ...LASTING_BRANCHES]));
+}
+
+/** The same, but for the files that were put back after checks, which are seldom more than their leftovers. */
+export function isLanded(repo: Repo, work: SavedWork): Promise<boolean> {
+  return isRedundant(repo, { ...work, parts: work.parts.filter(({ name }) => name !== 'displaced') });
+}
+
+/** Gives the refs that it dropped. The only copy of anything stays, however old it is. */
+export async function dropRedundantRecoveries(repo: Repo): Promise<string[]> {
+  const dropped = [];
+  for (const recovery of await listRecoveries(repo)) {
+    if (!(await isRedundant(repo, recovery))) continue;
+    await repo.deleteRefs(recovery.ref);
+    dropped.push(recovery.ref);
+  }
+  return dropped;
 }
 
 /** The commit to build on for `commit`. A recovery's other parents must not enter a branch's history. */
