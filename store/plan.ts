@@ -8,14 +8,12 @@ import type { Feature, Project } from './feature/model';
 import { hasFeature, readFeature, rereadFeature } from './feature/read-feature';
 import { PROJECT_FILE, readProject } from './feature/read-project';
 import { sameTaskId } from './feature/task-id';
-import { OVERVIEW_FILE } from './feature/templates';
 import { listed } from './format';
 import { lossesBetween, projectLosses, withoutLosses } from './plan-losses';
 import type { NewEvent, Plan } from './record/events';
 import type { SessionState } from './record/state';
 
 const MOST_NAMED = 20;
-const HOW_TO_DROP = 'If that is meant, `tilth resume` drops it, and so does `tilth done` for a check.';
 
 /** Those of the files that are there and say something. */
 export function readContext(source: string, names: string[]): Plan['context'] {
@@ -52,8 +50,17 @@ export interface Reading {
   notes: string[];
 }
 
+/** A finished session is not resumed, and has only checks left to drop. */
+const droppingCommand = ({ stop }: SessionState): string =>
+  stop?.reason === 'all_done' ? '`tilth done`' : '`tilth resume` after a stop';
+
 /** Git removes files and never empties them, so an empty project.yaml can be meant, and a missing one is not. */
-function rereadProject(source: string, last: Project, drops: Drops): { project: Project; notes: string[] } {
+function rereadProject(
+  state: SessionState,
+  last: Project,
+  drops: Drops,
+): { project: Project; notes: string[] } {
+  const { source } = state;
   const project = readProject(source);
   const text = readAuthoredText(path.join(source, PROJECT_FILE));
   const isGone = text === null || (drops === 'nothing' && !text.trim());
@@ -61,7 +68,8 @@ function rereadProject(source: string, last: Project, drops: Drops): { project: 
   const atStake = listed(projectLosses(last, project), MOST_NAMED) || 'its settings';
   const note =
     `${PROJECT_FILE} is ${text === null ? 'gone' : 'empty'}, so its last reading holds. ` +
-    `Without it, the session would drop ${atStake}. If that is meant, resume with an empty file there.`;
+    `Without it, the session would drop ${atStake}. ` +
+    `If that is meant, leave an empty file there and run ${droppingCommand(state)}.`;
   return { project: last, notes: [note] };
 }
 
@@ -85,12 +93,12 @@ export function takeReading(state: SessionState, drops: Drops, contextFiles?: st
     return { plan: last, notes: [`${featureDir} is gone, so the feature stays as it was last read.`] };
 
   const standIns = drops === 'anything' ? [] : last.feature.tasks;
-  const { feature, overviewIsHeld, heldFiles } = rereadFeature(featureDir, {
+  const { feature, vanished } = rereadFeature(featureDir, {
     ...last.feature,
     tasks: standIns,
   });
   assertOwnIds(feature, state);
-  const { project, notes } = rereadProject(source, last.project, drops);
+  const { project, notes } = rereadProject(state, last.project, drops);
   const found = {
     feature,
     project,
@@ -98,10 +106,14 @@ export function takeReading(state: SessionState, drops: Drops, contextFiles?: st
   };
   const plan = drops === 'nothing' ? withoutLosses(state, last, found) : found;
 
-  const held = listed([...heldFiles, ...lossesBetween(state, plan, found)], MOST_NAMED);
+  const held = listed(lossesBetween(state, plan, found), MOST_NAMED);
   const dropped = listed(lossesBetween(state, last, plan), MOST_NAMED);
-  if (overviewIsHeld) notes.push(`${OVERVIEW_FILE} is gone or empty, so its last reading holds.`);
-  if (held) notes.push(`The checkout no longer has ${held}, so the last reading holds. ${HOW_TO_DROP}`);
+  if (vanished.length > 0)
+    notes.push(`Gone or empty, so the last reading holds: ${listed(vanished, MOST_NAMED)}.`);
+  if (held)
+    notes.push(
+      `The checkout no longer has ${held}, so the last reading holds until ${droppingCommand(state)}.`,
+    );
   if (dropped) notes.push(`The checkout no longer has ${dropped}, which the session drops.`);
   return { plan: { ...plan, context: distinct(plan.context) }, notes };
 }

@@ -121,15 +121,8 @@ function lostTasks(last: Task[], read: Task[]): Task[] {
   return last.filter(({ id, title }) => !now.has(taskKey(id)) && !newTitles.has(title));
 }
 
-interface Rereading {
-  feature: Feature;
-  overviewIsHeld: boolean;
-  /** The task files that are gone or empty. */
-  heldFiles: string[];
-}
-
-/** As `readFeature`, but the overview and the tasks of `last` stand in for files that have vanished since. */
-export function rereadFeature(dir: string, last: Feature | null): Rereading {
+/** As `readFeature`, but the overview and the tasks of `last` stand in for files that have `vanished` since. */
+export function rereadFeature(dir: string, last: Feature | null): { feature: Feature; vanished: string[] } {
   if (!hasFeature(dir)) throw noFeature(dir);
   const { overviewFile = OVERVIEW_FILE, taskFiles } = featureFiles(dir);
   if (taskFiles.length > MAX_TASKS) {
@@ -161,8 +154,7 @@ export function rereadFeature(dir: string, last: Feature | null): Rereading {
   }
   return {
     feature: { name: path.basename(path.resolve(dir)), overview, tasks: linked.tasks },
-    overviewIsHeld,
-    heldFiles: heldTasks.map(({ file }) => file),
+    vanished: [...(overviewIsHeld ? [overviewFile] : []), ...heldTasks.map(({ file }) => file)],
   };
 }
 

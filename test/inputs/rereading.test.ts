@@ -160,7 +160,7 @@ describe('on purpose', () => {
     remove(FILES[5]);
     expect(read('checks')).toMatchObject({
       plan: { project: { checks: { length: 1 } }, feature: { tasks: { length: 3 } } },
-      notes: [expect.stringMatching(/T-003.* holds/), expect.stringMatching(/`npm test`.* drops/)],
+      notes: [expect.stringMatching(/holds: T-003/), expect.stringMatching(/`npm test`.* drops/)],
     });
   });
 
