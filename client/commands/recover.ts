@@ -25,7 +25,7 @@ function print(out: Terminal, recovery: Recovery, uncommitted: string[]): void {
 /** A line each, so that they do not bury the work that is nowhere else. */
 function printLanded(out: Terminal, recoveries: Pick<Recovery, 'ref' | 'parts'>[]): void {
   if (recoveries.length > 0)
-    out.say('These have landed, and add at most the files that were put back after checks:');
+    out.say('These have landed, and add at most files that a check or a landing displaced:');
   const shown = (parts: Recovery['parts']): string =>
     parts.map(({ commit }) => `git show ${abbreviated(commit)}`).join('; ');
   out.table(

@@ -74,7 +74,7 @@ export async function isRedundant(repo: Repo, { tip, tree, parts }: SavedWork): 
   return !(await repo.git(['rev-list', '--max-count=1', ...commits, '--not', ...LASTING_BRANCHES]));
 }
 
-/** The same, but for the files that were put back after checks, which are seldom more than their leftovers. */
+/** The same, but for the displaced files, which are seldom more than the leftovers of checks. */
 export function isLanded(repo: Repo, work: SavedWork): Promise<boolean> {
   return isRedundant(repo, { ...work, parts: work.parts.filter(({ name }) => name !== 'displaced') });
 }
