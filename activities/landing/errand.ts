@@ -3,7 +3,7 @@ import { type Launch, readLaunch, removeLaunch } from '../../store/launch';
 import { ending, type Errand, openErrand, parseHandle } from '../../store/record/errands';
 import type { LiveSession } from '../live/live-session';
 import type { Sessions } from '../live/sessions';
-import { refuseWhileDraining, type SessionStep } from '../steps/step';
+import { refuseWhileDraining, type SessionStep, untilCut } from '../steps/step';
 
 export interface ErrandStep extends SessionStep {
   errand: Errand;
@@ -33,7 +33,7 @@ export async function runErrandStep(sessions: Sessions, handle: string, work: Er
     refuseWhileDraining(session);
     if (errand.ended) return false;
     await session
-      .withLaunch(launch, () => work({ session, errand, signal }))
+      .withLaunch(launch, () => untilCut(signal, () => work({ session, errand, signal })))
       .catch(
         (error: unknown) => session.record.exists && session.append(ending(errand, session.causeOf(error))),
       );

@@ -41,7 +41,7 @@ async function withdraw(step: TaskStep, work: Work): Promise<string | null> {
     saved = await repo.commitTree({ tree: snapshot.tree, parents: [base], message, sign: false });
     await repo.setRef(ref, saved);
   }
-  await rescueUnsaved(session, worktree, base, snapshot);
+  await rescueUnsaved(session, work.worktree, worktree, base, snapshot);
   if (work.worktree === WORKSPACE) {
     if (saved && snapshot.tree !== (await repo.treeOf(saved)))
       await keepDisplaced(session, snapshot.tree, base);

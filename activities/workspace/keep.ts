@@ -1,5 +1,8 @@
 // Whatever someone has left in a worktree is kept, and named, before the session moves on from it.
+import fs from 'node:fs';
 import path from 'node:path';
+import { commitsLeftBehind } from '../../store/cleanup/git-state';
+import { detachSubmodules, trackedRepos } from '../../store/cleanup/inner-repos';
 import { rescue } from '../../store/cleanup/rescue';
 import { listed, shortSha } from '../../store/format';
 import { displacedRef, keptRef } from '../../store/git/refs';
@@ -70,6 +73,8 @@ async function keepGitState(
   // An index that a cut, or a move from elsewhere, left at another commit holds nothing of its own.
   const committed = await repo.git(['rev-list', '--max-count=100', '--format=%T', head.commit, next, '--']);
   if (committed.includes(staged)) return;
+  const changed = new Set(await repo.changedPaths(head.commit, staged));
+  if (!(await repo.changedPaths(staged, next)).some((file) => changed.has(file))) return;
   await keepFiles(session, staged, head.commit, `The files that were staged in ${worktree.dir}`);
 }
 
@@ -99,23 +104,28 @@ export async function keepDisplaced(session: LiveSession, tree: string, base: st
   });
 }
 
+async function moveOut(session: LiveSession, files: string[]): Promise<void> {
+  const places: string[] = [];
+  // In order, so that a folder takes those inside it along.
+  for (const file of files.toSorted())
+    if (fs.existsSync(file)) places.push(await rescue(session.deps.home, session.paths, file));
+  const text = `What git cannot save was moved out of the worktree, to ${listed(places)}.`;
+  session.append(places.length > 0 && { type: 'notice', payload: { text } });
+}
+
 /** Moves what no snapshot can hold out of the worktree, to `rescued/` in the home. */
 export async function rescueUnsaved(
   session: LiveSession,
+  name: string,
   worktree: Worktree,
   base: string,
   { nestedRepos, oversized }: Snapshot,
 ): Promise<void> {
-  const name = path.basename(worktree.dir);
-  const places: string[] = [];
-  for (const file of [...nestedRepos, ...oversized, ...(await worktree.editsInSubmodules(base))]) {
-    places.push(
-      await rescue(session.deps.home, session.paths, path.join(session.paths.worktree(name), file)),
-    );
-  }
-  if (places.length === 0) return;
-  const text = `What git cannot save was moved out of the worktree, to ${listed(places)}.`;
-  session.append({ type: 'notice', payload: { text } });
+  const files = [...nestedRepos, ...oversized, ...(await worktree.editsInSubmodules(base))];
+  await moveOut(
+    session,
+    files.map((file) => path.join(session.paths.worktree(name), file)),
+  );
 }
 
 /** Before a task's own worktree is removed: keeps all that it holds beyond the commit `saved`. */
@@ -125,9 +135,16 @@ export async function keepRemains(
   worktree: Worktree,
   saved: string,
 ): Promise<void> {
+  const repo = await session.repo();
+  const dir = session.paths.worktree(name);
   const snapshot = await worktree.snapshot(saved);
-  await rescueUnsaved(session, worktree, saved, snapshot);
+  if (snapshot.tree !== (await repo.treeOf(saved)))
+    await keepFiles(session, snapshot.tree, saved, `The last edits in ${dir}`);
   await keepGitState(session, name, worktree, saved);
-  if (snapshot.tree !== (await (await session.repo()).treeOf(saved)))
-    await keepFiles(session, snapshot.tree, saved, `The edits made in ${worktree.dir} after its task ended`);
+  for (const commit of await commitsLeftBehind({ ...repo.place, gitDir: worktree.gitDir }))
+    await keepCommit(session, name, commit, saved);
+
+  const inner = (await trackedRepos(repo, dir, snapshot.tree)).map((folder) => path.join(dir, folder));
+  await moveOut(session, [...inner, ...(await detachSubmodules(repo, session.paths, dir, inner))]);
+  await rescueUnsaved(session, name, worktree, saved, snapshot);
 }

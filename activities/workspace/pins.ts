@@ -19,7 +19,7 @@ export async function putBack(session: LiveSession, worktree: Worktree, pin: Pin
   const found = snapshot.tree;
   if (found !== pin.tree || snapshot.oversized.length > 0) {
     if (found !== pin.merged && found !== pin.tree) await keepDisplaced(session, found, pin.base);
-    await rescueUnsaved(session, worktree, pin.base, snapshot);
+    await rescueUnsaved(session, pin.worktree, worktree, pin.base, snapshot);
     await worktree.restore(pin.base, pin.tree);
   }
   if (pin.merged) await moveHead(session, pin.worktree, worktree, pin.base);

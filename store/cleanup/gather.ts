@@ -16,7 +16,7 @@ import type { Remains, Subject } from './remains';
 export interface Gathered {
   /** Null if there is nothing to save. */
   work: SavedWork | null;
-  /** Folders that git cannot take: nested repos, edited submodules, and worktrees that it cannot read. */
+  /** What git cannot take: nested repos, files that are too large, edited submodules, and worktrees that it cannot read. */
   unsaved: string[];
   notes: string[];
 }
@@ -32,14 +32,15 @@ async function readFolder(
   repo: Repo,
   dir: string,
   base: string,
+  copied: string[] = [],
 ): Promise<Omit<Files, 'name'> & { inner: string[] }> {
   const read = async (worktree: Worktree, head: string): ReturnType<typeof readFolder> => {
-    const { tree, nestedRepos } = await worktree.snapshot(head);
+    const { tree, nestedRepos, oversized } = await worktree.snapshot(head, copied);
     const [edited, tracked] = await Promise.all([
       worktree.editedSubmodules(head),
       trackedRepos(repo, dir, tree),
     ]);
-    return { head, tree, inner: [...nestedRepos, ...edited, ...tracked] };
+    return { head, tree, inner: [...nestedRepos, ...oversized, ...edited, ...tracked] };
   };
   const worktree = Worktree.open(repo, dir);
   if (!worktree) return Worktree.withStale(repo, dir, (stale) => read(stale, base));
@@ -57,7 +58,7 @@ async function filesOnDisk(
     // It was being built, so it holds less than the record does.
     if (record?.state.worktrees.get(path.basename(dir))?.ready === false) continue;
     try {
-      const { head, tree, inner } = await readFolder(repo, dir, tip);
+      const { head, tree, inner } = await readFolder(repo, dir, tip, record?.state.plan?.project.copy);
       files.push({ name: path.relative(paths.dir, dir), head, tree });
       unsaved.push(...inner.map((folder) => path.join(dir, folder)));
     } catch (error) {

@@ -1,13 +1,12 @@
 // The user's work that only a worktree's own git dir holds, and that would be removed with it.
-import fs from 'node:fs';
-import path from 'node:path';
 import { isDiskFull } from '../errors';
 import { shortSha } from '../format';
+import { stagedTree } from '../git/private-index';
 import type { Repo } from '../git/repo';
 import { git, isRefusal, type Place } from '../git/run';
 import type { Part } from './recovery';
 
-/** Null where git says no, as it does to an unborn HEAD or an index with conflicts. */
+/** Null where git says no, as it does to an unborn HEAD. */
 async function answerOf(place: Place, args: string[]): Promise<string | null> {
   return git(place, args).catch((error: unknown) => {
     if (!isRefusal(error) || isDiskFull(error)) throw error;
@@ -16,20 +15,11 @@ async function answerOf(place: Place, args: string[]): Promise<string | null> {
 }
 
 /** Where HEAD stood before each switch, and last. What the user amended or reset away is not among them. */
-async function commitsLeftBehind(place: Place): Promise<string[]> {
+export async function commitsLeftBehind(place: Place): Promise<string[]> {
   const newestFirst =
     (await answerOf(place, ['reflog', 'show', '--format=%H %gs', 'HEAD', '--']))?.split('\n') ?? [];
   const left = newestFirst.filter((_, at) => at === 0 || /^\w+ checkout: /.test(newestFirst[at - 1] ?? ''));
   return [...new Set(left.map((entry) => entry.split(' ')[0] ?? '').filter(Boolean))];
-}
-
-async function stagedTree(place: Place & { gitDir: string }): Promise<string | null> {
-  const [index, copy] = [path.join(place.gitDir, 'index'), path.join(place.gitDir, 'index.saving')];
-  if (!fs.existsSync(index)) return null;
-  // Git writes to the index that it makes a tree of, and the real one may be locked.
-  fs.rmSync(`${copy}.lock`, { force: true });
-  fs.copyFileSync(index, copy);
-  return answerOf({ ...place, index: copy }, ['write-tree']);
 }
 
 /** `saved` is what has been taken of the worktree `name` already: its files, and the commit that they are on. */
