@@ -4,6 +4,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { readJson, writeJson } from './files';
 import type { Home } from './home';
+import { keysOf } from './keys';
 import { Settings } from './settings/model';
 
 const Launch = z.object({
@@ -13,6 +14,8 @@ const Launch = z.object({
   env: z.record(z.string(), z.string().optional()),
   /** Null for work that calls no model. */
   settings: Settings.nullable(),
+  /** The keys of the session's earlier shells, without which the record cannot give back a text that holds one. */
+  formerKeys: z.array(z.string()).optional(),
 });
 export type Launch = z.infer<typeof Launch>;
 
@@ -23,7 +26,19 @@ const launchFile = (home: Home, workflowId: string): string =>
   path.join(launchesDir(home), `${encodeURIComponent(workflowId)}.json`);
 
 export function saveLaunch(home: Home, workflowId: string, launch: Launch): void {
-  writeJson(launchFile(home, workflowId), launch);
+  const own = keysOf({ settings: launch.settings, env: launch.env });
+  const formerKeys = launchedKeys(home, workflowId).filter((key) => !own.includes(key));
+  writeJson(launchFile(home, workflowId), { ...launch, formerKeys });
+}
+
+/** The keys in a launch. One that is gone or cannot be read has none. */
+export function launchedKeys(home: Home, workflowId: string): string[] {
+  try {
+    const launch = readLaunch(home, workflowId);
+    return launch ? keysOf(launch) : [];
+  } catch {
+    return [];
+  }
 }
 
 export function readLaunch(home: Home, workflowId: string): Launch | null {

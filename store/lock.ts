@@ -2,12 +2,22 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { tryLock, unlock, waitForLockSync } from 'fs-native-extensions';
+import { tryLock, unlock } from 'fs-native-extensions';
+import { TilthError } from './errors';
 import { makePrivateDir } from './files';
 
 export type Release = () => void;
 
 const POLL_MS = 10;
+const WAIT_MS = 60_000;
+/** Far longer than any synchronous step holds a lock. The waiting thread can do nothing else meanwhile. */
+const BLOCKING_WAIT_MS = 3000;
+
+function stillHeld(file: string): TilthError {
+  return new TilthError(`Another tilth command holds the lock on ${file}, and has not let go.`, {
+    hint: 'If one was suspended, as by Ctrl-Z, continue it with `fg` or end it. Then try again.',
+  });
+}
 
 /** Waits for the lock on `file`. Null if another holder still has it after `waitMs`. */
 export async function acquireLock(file: string, waitMs: number): Promise<Release | null> {
@@ -24,18 +34,35 @@ export async function acquireLock(file: string, waitMs: number): Promise<Release
   return () => fs.closeSync(fd);
 }
 
-export async function withLock<T>(file: string, work: () => Promise<T>): Promise<T> {
-  const release = await acquireLock(file, Infinity);
+export async function withLock<T>(file: string, work: () => Promise<T>, waitMs = WAIT_MS): Promise<T> {
+  const release = await acquireLock(file, waitMs);
+  if (!release) throw stillHeld(file);
   try {
     return await work();
   } finally {
-    release?.();
+    release();
   }
 }
 
-/** Holds an open file's lock for the length of a short synchronous step. */
-export function whileLocked<T>(fd: number, work: () => T, options = { shared: false }): T {
-  waitForLockSync(fd, options);
+/** The locks that this process has waited for in vain. Until it gets one again, it only tries and does not wait. */
+const stuck = new Set<string>();
+
+function lockBlocking(file: string, fd: number, shared: boolean): boolean {
+  const lock = `${shared ? 'read' : 'write'} ${file}`;
+  const deadline = performance.now() + (stuck.has(lock) ? 0 : BLOCKING_WAIT_MS);
+  while (!tryLock(fd, { shared })) {
+    if (performance.now() >= deadline) {
+      stuck.add(lock);
+      return false;
+    }
+    // Sleeps for a millisecond.
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+  }
+  stuck.delete(lock);
+  return true;
+}
+
+function thenUnlock<T>(fd: number, work: () => T): T {
   try {
     return work();
   } finally {
@@ -43,13 +70,29 @@ export function whileLocked<T>(fd: number, work: () => T, options = { shared: fa
   }
 }
 
-/** Whether a live process holds the lock. Creates nothing. */
-export function isLocked(file: string): boolean {
-  if (!fs.existsSync(file)) return false;
-  const fd = fs.openSync(file, 'r');
+/** Holds the lock of `file`, which is open as `fd`, for the length of a short synchronous step. */
+export function whileLocked<T>(file: string, fd: number, work: () => T): T {
+  if (!lockBlocking(file, fd, false)) throw stillHeld(file);
+  return thenUnlock(fd, work);
+}
+
+/** Reads while no writer has the lock or, if one does not let go, in spite of it. */
+export function betweenWrites<T>(file: string, fd: number, read: () => T): T {
+  return lockBlocking(file, fd, true) ? thenUnlock(fd, read) : read();
+}
+
+function canLock(file: string, shared: boolean): boolean {
+  if (!fs.existsSync(file)) return true;
+  const fd = fs.openSync(file, shared ? 'r' : 'r+');
   try {
-    return !tryLock(fd, { shared: true });
+    return tryLock(fd, { shared });
   } finally {
     fs.closeSync(fd);
   }
 }
+
+/** Whether a live process holds the lock. Creates nothing. */
+export const isLocked = (file: string): boolean => !canLock(file, true);
+
+/** Whether a writer would get the lock now, which a reader can also keep from it. */
+export const isFree = (file: string): boolean => canLock(file, false);

@@ -83,7 +83,7 @@ export class Keeper {
     if (this.seen.get(id) === at) return;
     this.seen.set(id, at);
     const session = this.sessions.open(id);
-    if (session && !session.state.archived) return;
+    if (session ? !session.state.archived : this.sessions.isDamaged(id)) return;
     if (session || Date.now() - at > ORPHAN_AFTER_MS) removeLaunch(home, id);
     else this.seen.delete(id);
   }

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { isDiskFull, messageOf, TilthError } from '../../store/errors';
 import type { Project } from '../../store/feature/model';
 import type { Repo } from '../../store/git/repo';
-import { keysOf } from '../../store/keys';
+import { keysOf, type Secret } from '../../store/keys';
 import { type Launch, readLaunch } from '../../store/launch';
 import { requestStop } from '../../store/record/controls';
 import type { Cause, Plan } from '../../store/record/events';
@@ -48,9 +48,10 @@ export class LiveSession {
     this.draining = draining;
   }
 
-  /** Reset, archived, or on its way there. */
+  /** Reset, archived, on its way there, or damaged. */
   get gone(): boolean {
-    return this.state.archived || this.state.closing !== null || !this.record.exists;
+    const { state, record } = this;
+    return state.archived || state.closing !== null || !record.exists || record.damage !== null;
   }
 
   /** Nothing of the run may go on. */
@@ -80,8 +81,10 @@ export class LiveSession {
     return this.plan.project;
   }
 
-  get secrets(): string[] {
-    return keysOf(this.launch);
+  get secrets(): Secret[] {
+    // The shell gives the record its keys.
+    this.currentShell();
+    return this.record.secrets;
   }
 
   async repo(): Promise<Repo> {

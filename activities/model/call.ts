@@ -1,5 +1,7 @@
 // One model call, for any role: paid for once, within the cap, and tried again while a fault passes.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { maskedData, type Secret } from '../../store/keys';
+import { isFree } from '../../store/lock';
 import type { Cause, Reply as RecordedReply, Role } from '../../store/record/events';
 import type { MaybeEvent } from '../../store/record/session-record';
 import type { Endpoint } from '../../store/settings/model';
@@ -30,6 +32,15 @@ export function endpointOf({ settings }: LiveSession, role: Role): Endpoint {
   return role === 'evaluator' ? settings.evaluator : settings.worker;
 }
 
+/**
+ * The keys that a role's host is not to be sent. The evaluator is shown the worktree's files, which may hold any.
+ * The worker's tool results are masked already, and all else that it is sent are the user's words and its own.
+ */
+function withheldFrom(session: LiveSession, role: Role): Secret[] {
+  const secrets = role === 'evaluator' ? session.secrets : [session.settings.evaluator.apiKey];
+  return secrets.filter((secret) => secret !== endpointOf(session, role).apiKey);
+}
+
 /** An endpoint that has not answered once in this run is more likely mistyped than down. */
 function passes(session: LiveSession, role: Role, { kind }: Fault): boolean {
   const { baseUrl } = endpointOf(session, role);
@@ -55,7 +66,8 @@ async function send(
   maxOutputTokens: number,
 ): Promise<void> {
   const { session, task, signal } = step;
-  const { role, key, iter, messages, tools, promptTokens } = call;
+  const { role, key, iter, tools, promptTokens } = call;
+  const messages = maskedData(call.messages, withheldFrom(session, role));
   const endpoint = endpointOf(session, role);
   let tries = 1;
   while (session.record.has('model_request', `${key}#${tries}`)) tries++;
@@ -79,6 +91,8 @@ async function send(
     });
     const request = { messages, tools, maxOutputTokens, sessionId: session.id };
     const outcome = await session.deps.complete(endpoint, request, signal, session.launch.env);
+    // An append gives up on a lock that a suspended command holds, and this reply has been paid for.
+    while (!isFree(session.paths.events) && !signal.aborted) await sleep(POLL_MS);
     if (outcome.kind === 'reply') {
       return session.append(replyEvent(step, sent, outcome), ...(call.consequences?.(outcome) ?? []));
     }

@@ -1,5 +1,5 @@
 import type { Env } from '../../store/home';
-import { realKeys } from '../../store/keys';
+import { keysIn } from '../../store/keys';
 import type { CommandSpec } from './model';
 import { isSecretName, isSecretValue, withoutLogins } from './secrets';
 
@@ -44,7 +44,7 @@ export function explainWithheld(spec: CommandSpec): string[] {
 
 function passedValue(name: string, { env, allowEnv, secrets }: CommandSpec): string | undefined {
   const value = env[name];
-  if (value === undefined || realKeys(secrets).some((key) => value.includes(key))) return undefined;
+  if (value === undefined || keysIn(value, secrets).length > 0) return undefined;
   if (allowEnv.includes(name)) return value;
   if (NOT_PASSED_ON.test(name) || isSecretName(name)) return undefined;
   // Without its registry's address, a package manager would quietly ask the public one for a private name.

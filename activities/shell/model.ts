@@ -1,4 +1,5 @@
 import type { Env } from '../../store/home';
+import type { Secret } from '../../store/keys';
 
 export interface Confinement {
   /** Not readable, apart from the worktree and the cache inside them: the home, sessions and env file. */
@@ -28,7 +29,7 @@ export interface CommandSpec {
   /** Variables to let in although they look like secrets. */
   allowEnv: string[];
   /** Our API keys: never in the environment under any name, and masked in the output. */
-  secrets: string[];
+  secrets: Secret[];
   /** Null with the sandbox off. */
   confinement: Confinement | null;
 }

@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import type { Secret } from '../../store/keys';
 import { KeyMask } from './secrets';
 
 const MB = 1024 * 1024;
@@ -17,7 +18,7 @@ export class OutputFile {
   constructor(
     private readonly file: string,
     private readonly spare: string,
-    secrets: string[],
+    secrets: Secret[],
   ) {
     this.mask = new KeyMask(secrets);
     this.fd = fs.openSync(file, 'w+', 0o600);

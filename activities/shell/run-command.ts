@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { makePrivateDir, readText } from '../../store/files';
+import { lacksKey, missingKeyError } from '../../store/record/masking';
 import { openSandbox } from '../sandbox/sandbox';
 import { awakeTimer } from './awake-timer';
 import { commandEnv, explainWithheld } from './environment';
@@ -21,6 +22,7 @@ const RUN_STDIN = [
 
 /** Runs one command in bash. When this settles, nothing that the command started is left. */
 export async function runCommand(spec: CommandSpec, signal: AbortSignal): Promise<CommandOutcome> {
+  if (lacksKey(spec.command)) throw missingKeyError(`The command \`${spec.command}\``);
   const started = performance.now();
   const runDir = runDirOf(spec.outputFile);
   // A check is simply run again after a crash, and must not meet what its first run left.

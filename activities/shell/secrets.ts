@@ -1,6 +1,6 @@
 // What counts as a secret, and keeping our own keys out of a stream of output.
 
-import { MASK, realKeys } from '../../store/keys';
+import { masked, type Secret, spellingsOf } from '../../store/keys';
 
 const SECRET_NAME =
   /secret|token(?!izer)|passw|passphrase|credential|cookie|(api|access|private|secure)_?key|webhook|connection_?string|(^|[^a-z])(keys?|pass|pat|jwt|dsn|auth|authorization|bearer)($|[^a-z])|[^a-z]pwd$|_session($|_token)/i;
@@ -23,22 +23,30 @@ export function withoutLogins(text: string): string {
 
 /** Masks keys in bytes that come in pieces. Other bytes pass unchanged, whatever their encoding. */
 export class KeyMask {
-  private readonly keys: string[];
+  private readonly secrets: Secret[];
+  /** How each key begins, as far as that is known, and how long it is. */
+  private readonly shapes: { start: string; length: number }[];
   private held = '';
 
-  constructor(secrets: string[]) {
-    this.keys = realKeys(secrets).map((key) => Buffer.from(key).toString('latin1'));
+  constructor(secrets: Secret[]) {
+    this.secrets = secrets.map((key) =>
+      typeof key === 'string' ? Buffer.from(key).toString('latin1') : key,
+    );
+    this.shapes = this.secrets.flatMap((key) =>
+      typeof key === 'string' ? spellingsOf(key).map((start) => ({ start, length: start.length })) : key,
+    );
   }
 
   /** What can be written now. An ending that may be the start of a key waits for the next piece. */
   push(piece: Buffer): Buffer {
-    if (this.keys.length === 0) return piece;
-    const text = this.keys.reduce(
-      (masked, key) => masked.replaceAll(key, MASK),
-      this.held + piece.toString('latin1'),
-    );
-    let safe = Math.max(0, text.length - Math.max(...this.keys.map((key) => key.length)));
-    while (!this.keys.some((key) => key.startsWith(text.slice(safe)))) safe++;
+    if (this.shapes.length === 0) return piece;
+    const text = masked(this.held + piece.toString('latin1'), this.secrets);
+    const mayBeginKey = (ending: string): boolean =>
+      this.shapes.some(
+        ({ start, length }) => ending.length < length && start.startsWith(ending.slice(0, start.length)),
+      );
+    let safe = Math.max(0, text.length - Math.max(...this.shapes.map(({ length }) => length)));
+    while (safe < text.length && !mayBeginKey(text.slice(safe))) safe++;
     this.held = text.slice(safe);
     return Buffer.from(text.slice(0, safe), 'latin1');
   }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { oneLine } from '../../store/format';
+import { lacksKey } from '../../store/record/masking';
 import { TOOLS } from '../tools/catalogue';
 import { atCall, type CallStep, ofCall, refuse } from '../tools/tool';
 import { saveIfDue } from '../workspace/snapshots';
@@ -12,6 +13,13 @@ async function perform(step: CallStep): Promise<void> {
     return refuse(
       step,
       `There is no tool "${oneLine(name, 80)}". The tools are ${TOOLS.map((each) => each.name).join(', ')}.`,
+    );
+  }
+  if (lacksKey(args)) {
+    return refuse(
+      step,
+      'This call held an API key, which is masked and cannot be restored, so it was not carried through. ' +
+        'See how things stand, and make it again with the text that you mean.',
     );
   }
   const parsed = tool.schema.safeParse(args);

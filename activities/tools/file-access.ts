@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf } from '../../store/errors';
+import { EditError, MAX_EDITED_BYTES } from '../../store/file-edits';
 import { ToolError } from './file-tool';
 
 const MAX_NAME_BYTES = 255;
@@ -14,11 +15,12 @@ const ADVICE: Record<string, string> = {
   ENAMETOOLONG: 'is too long a name. Choose a shorter one.',
 };
 
-/** Runs `work`, and turns a file system's refusal into words for the model. */
+/** Runs `work`, and turns a refusal by the file system or by an edit into words for the model. */
 export async function explainingErrors<T>(given: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
+    if (error instanceof EditError) throw new ToolError(error.message);
     if (!(error as NodeJS.ErrnoException).syscall) throw error;
     const code = String(codeOf(error));
     throw new ToolError(`${given} ${ADVICE[code] ?? `cannot be used (${code}). Look at it with bash.`}`);
@@ -37,6 +39,19 @@ export function requireRegular(stats: fs.Stats, given: string): fs.Stats {
 
 export function looksBinary(start: Buffer): boolean {
   return start.subarray(0, BINARY_PROBE_BYTES).includes(0);
+}
+
+export function requireEditable(bytes: number, given: string): void {
+  if (bytes <= MAX_EDITED_BYTES) return;
+  throw new ToolError(
+    `${given} is over ${MAX_EDITED_BYTES / 2 ** 20} MB, so nothing changed. Change or remove it through bash.`,
+  );
+}
+
+/** All of a file that is about to be changed. */
+export async function readEditable(file: string, given: string): Promise<Buffer> {
+  requireEditable(requireRegular(fs.lstatSync(file), given).size, given);
+  return fs.promises.readFile(file);
 }
 
 /** Fails now if the write would fail later. Gives the mode to keep, or null for a new file. */

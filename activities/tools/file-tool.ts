@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Secret } from '../../store/keys';
 
 export interface ToolContext {
   /** The worktree, as a real path. */
@@ -9,6 +10,8 @@ export interface ToolContext {
   listFiles(): Promise<string[]>;
   /** The text itself or, if it is long, its head and tail with the name that pages the rest. */
   keepOutput(text: string): string;
+  /** The keys that are masked in what the model is shown. */
+  secrets: Secret[];
   signal: AbortSignal;
 }
 

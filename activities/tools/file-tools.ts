@@ -2,31 +2,39 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { digest } from '../../store/digest';
+import { MAX_EDITED_BYTES } from '../../store/file-edits';
 import type { Worktree } from '../../store/git/worktree';
-import { masked } from '../../store/keys';
+import { MASK, masked } from '../../store/keys';
 import type { Call } from '../../store/record/events';
+import { RecordedEdit, replayEdit } from '../../store/record/replay-edit';
 import type { LiveSession } from '../live/live-session';
 import { outputExcerpt, outputName } from '../workspace/commands';
 import { editFileTool } from './edit-file';
+import { checkWritable, explainingErrors, requireEditable } from './file-access';
 import { type FileTool, type ToolContext, ToolError, type ToolOutput } from './file-tool';
 import { globTool } from './glob';
 import { grepTool } from './grep';
 import { readFileTool } from './read-file';
 import { answered, called, type CallStep, refuse, type Tool } from './tool';
+import { resolveInWorktree } from './worktree-path';
 import { writeFileTool } from './write-file';
 
 const PLAIN_TOOLS: FileTool[] = [readFileTool, writeFileTool, editFileTool, globTool, grepTool];
 
-function contextOf(session: LiveSession, worktree: Worktree, key: string, signal: AbortSignal): ToolContext {
-  const { paths } = session;
+/** A model that copies masked text from one file to another would not otherwise learn that the key stayed behind. */
+const MASK_WRITTEN = ` ${MASK} was written as just that text: no API key is put in its place.`;
+
+function contextOf({ session, worktree, key, signal }: CallStep): ToolContext {
+  const { paths, secrets } = session;
   return {
     root: worktree.dir,
     outputsDir: paths.outputs,
+    secrets,
     signal,
     listFiles: () => worktree.listFiles(),
     keepOutput(text) {
       fs.mkdirSync(paths.outputs, { recursive: true });
-      fs.writeFileSync(paths.output(outputName(key)), masked(text, session.secrets));
+      fs.writeFileSync(paths.output(outputName(key)), masked(text, secrets));
       return outputExcerpt(session, outputName(key));
     },
   };
@@ -47,10 +55,8 @@ function put(
 }
 
 function holds(file: string, expected: string): boolean {
-  return (
-    fs.lstatSync(file, { throwIfNoEntry: false })?.isFile() === true &&
-    digest(fs.readFileSync(file)) === expected
-  );
+  const stats = fs.lstatSync(file, { throwIfNoEntry: false });
+  return !!stats?.isFile() && stats.size <= MAX_EDITED_BYTES && digest(fs.readFileSync(file)) === expected;
 }
 
 async function perform(tool: FileTool, args: unknown, step: CallStep): Promise<void> {
@@ -60,17 +66,14 @@ async function perform(tool: FileTool, args: unknown, step: CallStep): Promise<v
     return session.append(answered(step, announced.result));
   }
   try {
-    const { text, write } = await tool.run(args, contextOf(session, worktree, step.key, signal));
+    const { text, write } = await tool.run(args, contextOf(step));
     if (!write) return session.append(called(step), answered(step, text));
-    session.append(
-      called(step, {
-        file: path.relative(worktree.dir, write.file),
-        digest: digest(write.bytes),
-        result: text,
-      }),
-    );
+    const file = path.relative(worktree.dir, write.file);
+    requireEditable(write.bytes.length, `The new text of ${file}`);
+    const result = JSON.stringify(args).includes(MASK) ? text + MASK_WRITTEN : text;
+    session.append(called(step, { file, digest: digest(write.bytes), result }));
     put(session, work.worktree, write);
-    session.append(answered(step, text));
+    session.append(answered(step, result));
   } catch (error) {
     // A read that was cut is simply made again.
     if (signal.aborted) return;
@@ -91,13 +94,16 @@ export async function redoEdit(
   worktree: Worktree,
   call: Call,
 ): Promise<void> {
-  const tool = PLAIN_TOOLS.find(({ name }) => name === call.name);
-  const context = contextOf(session, worktree, lane, new AbortController().signal);
+  const edit = RecordedEdit.parse(call);
+  const name = edit.writes.file;
   try {
-    const output = await tool?.run(tool.schema.parse(call.args), context);
-    if (output?.write) put(session, lane, output.write);
+    const file = resolveInWorktree(worktree.dir, `./${name}`);
+    const mode = await explainingErrors(name, async () => checkWritable(file, name));
+    const isEditable = mode !== null && fs.statSync(file).size <= MAX_EDITED_BYTES;
+    const bytes = replayEdit(edit, isEditable ? await fs.promises.readFile(file) : null);
+    if (bytes) put(session, lane, { file, bytes, mode });
   } catch (error) {
-    // The file was an ignored one, which no snapshot holds.
+    // Its place was among ignored files, which no snapshot holds.
     if (!(error instanceof ToolError)) throw error;
   }
 }

@@ -1,10 +1,13 @@
+import { isAscii } from 'node:buffer';
 import { z } from 'zod';
 import { messageOf } from '../../store/errors';
+import { listed } from '../../store/format';
 import { type FileTool, ToolError } from './file-tool';
 import { omittable } from './omittable';
 import { relativeGlob, search } from './search';
 
 const IGNORE_CASE = '(?i)';
+const FILES_LISTED = 10;
 
 const schema = z.object({
   pattern: z
@@ -27,11 +30,16 @@ export const grepTool: FileTool<z.infer<typeof schema>> = {
   async run({ pattern, path_glob }, context) {
     const glob = relativeGlob(context.root, path_glob ?? '');
     const query = { globs: meaningsOf(glob), regex: compile(pattern) };
-    const { lines, files, more } = await search(query, context);
-    if (more) lines.push(`[Stopped after ${lines.length} matches. Narrow the pattern or path_glob.]`);
-    if (lines.length > 0) return { text: context.keepOutput(lines.join('\n')) };
+    const { lines, files, more, notUtf8 } = await search(query, context);
     if (files === 0) return { text: `No file matches ${glob}. Files that git ignores are left out.` };
-    return { text: `No line matches in ${files} ${files === 1 ? 'file' : 'files'}.` };
+    const encodingMatters = !isAscii(Buffer.from(pattern)) || lines.some((line) => line.includes('\uFFFD'));
+    if (more) lines.push(`[Stopped after ${lines.length} matches. Narrow the pattern or path_glob.]`);
+    if (lines.length === 0) lines.push(`No line matches in ${files} ${files === 1 ? 'file' : 'files'}.`);
+    if (encodingMatters && notUtf8.length > 0)
+      lines.push(
+        `[Not UTF-8, so only their ASCII can be matched or shown: ${listed(notUtf8, FILES_LISTED)}.]`,
+      );
+    return { text: context.keepOutput(lines.join('\n')) };
   },
 };
 

@@ -5,7 +5,7 @@ import { shellWord } from '../../store/format';
 import { explainingErrors, looksBinary, requireRegular } from './file-access';
 import { type FileTool, type ToolContext, ToolError } from './file-tool';
 import { omittable } from './omittable';
-import { type Page, PAGE_BYTES, readAt, readPage } from './read-page';
+import { COUNTED_BYTES, type Page, PAGE_BYTES, readAt, readPage } from './read-page';
 import { resolveInWorktree } from './worktree-path';
 
 const OUTPUT = 'output:';
@@ -42,7 +42,7 @@ export const readFileTool: FileTool<z.infer<typeof schema>> = {
       try {
         if (!isOutput && looksBinary(await readAt(handle, 0, Buffer.alloc(PAGE_BYTES)))) {
           throw new ToolError(
-            `${path} is binary (${size} bytes). Look at it through bash, with \`file\` or \`od -c\`.`,
+            `${path} is binary, or text that is not UTF-8 (${size} bytes). Look at it through bash, with \`file\` or \`od -c\`.`,
           );
         }
         const request = { offset: offset || 1, limit: limit || Infinity, wrap: isOutput };
@@ -60,15 +60,22 @@ function outputFile(path: string, { outputsDir }: ToolContext): string {
   throw new ToolError(`There is no ${path}. Use the name exactly as the result that was cut gave it.`);
 }
 
-function present({ text, lastLine, totalLines, cut }: Page, offset: number, path: string): string {
+function present(page: Page, offset: number, path: string): string {
+  const { text, lastLine, totalLines, uncounted, cut } = page;
   if (offset > totalLines) {
     throw new ToolError(
-      `${path} ends at line ${totalLines}, before offset ${offset}. Give a smaller offset.`,
+      uncounted
+        ? `Line ${offset} is not in the first ${COUNTED_BYTES / 2 ** 20} MB of ${path}. Read it through bash, with sed or tail.`
+        : `${path} ends at line ${totalLines}, before offset ${offset}. Give a smaller offset.`,
     );
   }
-  if (offset === 1 && lastLine === totalLines && !cut) return text;
 
-  const notes = [`Lines ${offset}-${lastLine} of ${totalLines}.`];
+  const notes: string[] = [];
+  if (!page.isUtf8 && !path.startsWith(OUTPUT))
+    notes.push('This file is not UTF-8: \uFFFD stands for bytes that cannot be shown.');
+  if (offset > 1 || lastLine < totalLines || cut)
+    notes.push(`Lines ${offset}-${lastLine} of ${uncounted ? 'at least ' : ''}${totalLines}.`);
+  if (notes.length === 0) return text;
   if (cut && !path.startsWith(OUTPUT)) {
     const slice = `sed -n ${offset}p < ${shellWord(path)} | cut -b ${PAGE_BYTES + 1}-${2 * PAGE_BYTES}`;
     notes.push(`This line was cut after ${PAGE_BYTES} bytes. For its next part, run \`${slice}\`.`);

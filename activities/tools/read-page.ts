@@ -2,6 +2,8 @@ import type { FileHandle } from 'node:fs/promises';
 
 export const PAGE_BYTES = 24_000;
 const CHUNK_BYTES = 256 * 1024;
+/** Lines are counted this far into a file, since a sparse one can be of any size. */
+export const COUNTED_BYTES = 100 * 2 ** 20;
 const NEWLINE = 0x0a;
 
 export interface PageRequest {
@@ -16,13 +18,17 @@ export interface Page {
   text: string;
   lastLine: number;
   totalLines: number;
+  /** The file goes on beyond the lines that were counted. */
+  uncounted: boolean;
+  isUtf8: boolean;
   /** The page is only the start of its one line. */
   cut: boolean;
 }
 
 /** Whole lines up to the size of a page. Memory does not grow with the file or its lines. */
 export async function readPage(file: FileHandle, request: PageRequest, signal: AbortSignal): Promise<Page> {
-  const { start, totalLines, size } = await locate(file, request, signal);
+  const { size } = await file.stat();
+  const { start, totalLines } = await locate(file, request, signal);
   const bytes = await readAt(file, start ?? size, Buffer.alloc(PAGE_BYTES));
   const reachesEnd = (start ?? size) + bytes.length >= size;
   let end = 0;
@@ -34,8 +40,25 @@ export async function readPage(file: FileHandle, request: PageRequest, signal: A
     lines++;
   }
   const cut = lines === 0 && !reachesEnd;
-  const text = new TextDecoder().decode(cut ? bytes : bytes.subarray(0, end));
-  return { text, lastLine: request.offset + Math.max(lines - 1, 0), totalLines, cut };
+  const shown = cut ? bytes : bytes.subarray(0, end);
+  return {
+    text: new TextDecoder().decode(shown),
+    lastLine: request.offset + Math.max(lines - 1, 0),
+    totalLines,
+    uncounted: size > COUNTED_BYTES,
+    isUtf8: decodes(shown, cut),
+    cut,
+  };
+}
+
+/** A page that was cut may end within a character. */
+function decodes(bytes: Buffer, cut: boolean): boolean {
+  try {
+    new TextDecoder('utf-8', { fatal: true }).decode(bytes, { stream: cut });
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 export async function readAt(file: FileHandle, position: number, buffer: Buffer): Promise<Buffer> {
@@ -48,7 +71,7 @@ async function locate(
   file: FileHandle,
   { offset, wrap }: PageRequest,
   signal: AbortSignal,
-): Promise<{ start: number | undefined; totalLines: number; size: number }> {
+): Promise<{ start: number | undefined; totalLines: number }> {
   let start: number | undefined;
   let totalLines = 0;
   let lineStart = 0;
@@ -61,11 +84,14 @@ async function locate(
 
   const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
   let size = 0;
-  for (let chunk; (chunk = await readAt(file, size, buffer)).length > 0; size += chunk.length) {
+  while (size < COUNTED_BYTES) {
     signal.throwIfAborted();
+    const chunk = await readAt(file, size, buffer);
+    if (chunk.length === 0) break;
     for (let at = chunk.indexOf(NEWLINE); at >= 0; at = chunk.indexOf(NEWLINE, at + 1))
       endLineAt(size + at + 1);
+    size += chunk.length;
   }
   endLineAt(size);
-  return { start, totalLines, size };
+  return { start, totalLines };
 }

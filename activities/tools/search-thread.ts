@@ -7,6 +7,7 @@ import type { Found, SearchJob } from './search';
 import { resolveInWorktree } from './worktree-path';
 
 const MAX_MATCHES = 1000;
+const MAX_NAMES = 10_000;
 const SHOWN_CHARS = 300;
 const CHUNK_BYTES = 64 * 1024;
 /** A longer line is searched in overlapping windows. */
@@ -18,24 +19,24 @@ const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
 function run({ root, files, globs, regex }: SearchJob): Found {
   const isMatch = picomatch(globs, { dot: true });
   const names = files.filter((name) => isMatch(name)).sort();
-  if (!regex) return { lines: names, files: names.length, more: false };
+  const found: Found = { lines: [], files: names.length, more: false, notUtf8: [] };
+  if (!regex) return { ...found, lines: names.slice(0, MAX_NAMES), more: names.length > MAX_NAMES };
 
-  const lines: string[] = [];
   for (const name of names) {
-    for (const match of matchesIn(root, name, regex)) {
-      if (lines.length === MAX_MATCHES) return { lines, files: names.length, more: true };
-      lines.push(match);
+    for (const match of matchesIn(root, name, regex, () => found.notUtf8.push(name))) {
+      if (found.lines.length === MAX_MATCHES) return { ...found, more: true };
+      found.lines.push(match);
     }
   }
-  return { lines, files: names.length, more: false };
+  return found;
 }
 
-function* matchesIn(root: string, name: string, regex: RegExp): Generator<string> {
+function* matchesIn(root: string, name: string, regex: RegExp, onNotUtf8: () => void): Generator<string> {
   const fd = openIfSearchable(root, name);
   if (fd === null) return;
   try {
     let lastMatched = 0;
-    for (const [number, line] of linesOf(fd)) {
+    for (const [number, line] of linesOf(fd, onNotUtf8)) {
       const at = number === lastMatched ? -1 : line.search(regex);
       if (at < 0) continue;
       lastMatched = number;
@@ -56,16 +57,30 @@ function openIfSearchable(root: string, name: string): number | null {
   }
 }
 
+/** Decodes a file's chunks and then, given none, its end. Calls back at the first that is not UTF-8. */
+function decoding(onNotUtf8: () => void): (chunk?: Buffer) => string {
+  let decoder = new TextDecoder('utf-8', { fatal: true });
+  return (chunk) => {
+    try {
+      return decoder.decode(chunk, { stream: !!chunk });
+    } catch {
+      onNotUtf8();
+      decoder = new TextDecoder();
+      return decoder.decode(chunk, { stream: !!chunk });
+    }
+  };
+}
+
 /** Each line with its number, and nothing for a binary file. */
-function* linesOf(fd: number): Generator<[number, string]> {
+function* linesOf(fd: number, onNotUtf8: () => void): Generator<[number, string]> {
   const read = (): Buffer => buffer.subarray(0, fs.readSync(fd, buffer));
-  const decoder = new TextDecoder();
+  const decode = decoding(onNotUtf8);
   let chunk = read();
   if (looksBinary(chunk)) return;
   let number = 1;
   let open = '';
   for (; chunk.length > 0; chunk = read()) {
-    const parts = decoder.decode(chunk, { stream: true }).split('\n');
+    const parts = decode(chunk).split('\n');
     const rest = parts.pop();
     for (const part of parts) {
       const line = open + part;
@@ -78,6 +93,7 @@ function* linesOf(fd: number): Generator<[number, string]> {
       open = open.slice(-OVERLAP_CHARS);
     }
   }
+  open += decode();
   if (open) yield [number, open];
 }
 

@@ -25,6 +25,8 @@ export interface Found {
   files: number;
   /** The search stopped early, with enough to show. */
   more: boolean;
+  /** The files that were searched although they are not UTF-8. */
+  notUtf8: string[];
 }
 
 const TIMEOUT_MS = 20_000;

@@ -1,5 +1,6 @@
 // What every tool of the worker has in common: its definition, and how its call and result are recorded.
 import { z } from 'zod';
+import { masked } from '../../store/keys';
 import type { Call, NewEvent } from '../../store/record/events';
 import { signatureOf } from '../../store/record/fold-attempt';
 import { pendingCall, stepOf } from '../../store/record/position';
@@ -70,7 +71,8 @@ interface Standing {
 }
 
 export function answered(step: CallStep, text: string, { failed = false, judged }: Standing = {}): NewEvent {
-  const result = failed && !judged ? text + repeatWarning(step) : text;
+  // Masked before it is cut, so that the preview cannot end in half a key.
+  const result = masked(failed && !judged ? text + repeatWarning(step) : text, step.session.record.secrets);
   const preview = { result_preview: result.slice(0, PREVIEW_CHARACTERS), result_chars: result.length };
   return { type: 'tool_result', payload: { ...ofCall(step), ...preview, result, failed, judged } };
 }

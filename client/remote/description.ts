@@ -1,6 +1,7 @@
 // A pull request's title and description, from the record.
 import path from 'node:path';
 import { counted, dollars, oneLine, shortSha } from '../../store/format';
+import { maskedData } from '../../store/keys';
 import { ledgerOf } from '../../store/record/ledger';
 import { type SessionState, tasksInOrder, type TaskState } from '../../store/record/state';
 import type { LedgerEntry } from '../../store/record/events';
@@ -93,7 +94,9 @@ function costLine({ models }: SessionState, status: Status): string {
   return `Built by Tilth in session ${id}: ${inert(`${cost}, ${counted(tokens, 'token')}; ${roles}`, 400)}.`;
 }
 
-function render({ record: { state, paths }, commits }: Publication, status: Status, detail: Detail): string {
+function render(publication: Publication, status: Status, detail: Detail): string {
+  const { record, commits, secrets } = publication;
+  const { state, paths } = record;
   const placeholders = commits.filter(({ subject }) => isPlaceholder(subject)).map(commitLine);
   const tasks = tasksInOrder(state);
   const shown = tasks.slice(0, detail.tasks);
@@ -109,10 +112,10 @@ function render({ record: { state, paths }, commits }: Publication, status: Stat
     inert(intro, detail.characters),
     `${done} of ${counted(tasks.length, 'task')} done.${unfinished}`,
     '## Proof',
-    ...proofSection(state, status, detail),
+    ...proofSection(state, maskedData(status, secrets), detail),
     ...list('Unreviewed work of failed attempts, on this branch', placeholders, detail),
     '## Tasks',
-    ...shown.flatMap((task) => taskSection(task, ledgerOf(paths, task), detail)),
+    ...shown.flatMap((task) => taskSection(task, maskedData(ledgerOf(paths, task), secrets), detail)),
     tasks.length > shown.length && `- and ${tasks.length - shown.length} more`,
     detail !== DETAILS[0] && `This is shortened to fit. \`tilth visualize ${state.id}\` shows it all.`,
     '---',

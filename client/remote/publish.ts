@@ -3,9 +3,11 @@ import { findRepo } from '../../store/cleanup/remains';
 import { TilthError } from '../../store/errors';
 import { shortSha } from '../../store/format';
 import type { Repo } from '../../store/git/repo';
+import { masked, type Secret } from '../../store/keys';
 import { SessionRecord } from '../../store/record/session-record';
 import { forkPoint, headRef, isPlaceholder, openSource } from '../../store/source';
 import type { Context } from '../command';
+import { secretsOf } from '../secrets';
 import { pickSession, type SessionInput } from '../session/pick';
 import { styled } from '../terminal';
 import { Remote } from './remote';
@@ -19,6 +21,8 @@ export interface Publication {
   repo: Repo;
   remote: Remote;
   tip: string;
+  /** The keys that no text about the session may show. */
+  secrets: Secret[];
   /** The session's commits, oldest first. */
   commits: { commit: string; subject: string }[];
 }
@@ -33,7 +37,7 @@ export interface Pushed {
 }
 
 export async function openPublication(context: Context, input: RemoteInput): Promise<Publication> {
-  const { env, cwd } = context;
+  const { home, env, cwd } = context;
   const record = await pickSession(context, input.id);
   const { id, state } = record;
   const repo = (await findRepo(id, [state.source], env, cwd)) ?? (await openSource(state, env));
@@ -45,8 +49,12 @@ export async function openPublication(context: Context, input: RemoteInput): Pro
     });
   }
   const base = state.base ?? (await forkPoint(repo, state.branch));
-  const commits = await repo.log(base ?? tip, tip);
-  return { record, repo, remote: await Remote.open(repo, input.remote), tip, commits };
+  const secrets = secretsOf(record, home, env);
+  const commits = (await repo.log(base ?? tip, tip)).map(({ commit, subject }) => ({
+    commit,
+    subject: masked(subject, secrets),
+  }));
+  return { record, repo, secrets, remote: await Remote.open(repo, input.remote), tip, commits };
 }
 
 /** The FAILED commits that this session made. A subject proves nothing: somebody may have amended one. */

@@ -6,9 +6,7 @@ import { shortSha } from '../../store/format';
 import { diffTrees } from '../../store/git/diff';
 import { Repo } from '../../store/git/repo';
 import type { Env } from '../../store/home';
-import { masked } from '../../store/keys';
 import type { TaskState } from '../../store/record/state';
-import { resolveSettings } from '../../store/settings/resolve-settings';
 import { headRef } from '../../store/source';
 import { LATEST } from './addresses';
 import type { DiffView, FileDiff, Submission } from './model';
@@ -67,11 +65,7 @@ async function fromGit(log: SessionLog, task: TaskState, env: Env): Promise<Diff
   const commit = repo && (await commitOf(log, task, repo));
   const parent = commit && (await repo.resolve(`${commit}^`));
   if (!parent) return null;
-  const { apiKey = '', evaluatorApiKey = '' } = resolveSettings(env).values;
-  const files = (await diffTrees(repo, parent, commit)).map((file) => ({
-    ...file,
-    patch: masked(file.patch, [apiKey, evaluatorApiKey]),
-  }));
+  const files = await diffTrees(repo, parent, commit);
   const what = task.status === 'done' ? 'Commit' : 'Unfinished work, never accepted. Commit';
   return { caption: `${what} ${shortSha(commit)}, read from the repo.`, files };
 }

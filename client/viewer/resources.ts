@@ -1,10 +1,12 @@
 // Answers each of `addresses.ts` from a home's records.
 import fs from 'node:fs';
 import { type Env, type Home, workerLockFile } from '../../store/home';
+import { maskedData } from '../../store/keys';
 import { isLocked } from '../../store/lock';
 import { isSessionId, listSessions, sessionDir } from '../../store/record/catalog';
 import { runStateOf } from '../../store/record/overview';
 import { readService } from '../../worker/service/control';
+import { secretsOf } from '../secrets';
 import { address } from './addresses';
 import { conversationOf } from './conversation';
 import { diffView } from './diff-view';
@@ -28,9 +30,15 @@ export class Resources {
   /** Undefined if there is no such thing. Throws if its record is damaged. */
   async get(path: string): Promise<unknown> {
     if (path === address.sessions) return this.list();
-    const [, id = '', , name = '', , which = ''] = path.split('/');
+    const [, id = ''] = path.split('/');
     if (!isSessionId(id) || !fs.existsSync(sessionDir(this.home, id))) return undefined;
     const log = this.log(id);
+    // What is read from git has never been masked.
+    return maskedData(await this.view(log, path), secretsOf(log.record, this.home, this.env));
+  }
+
+  private async view(log: SessionLog, path: string): Promise<unknown> {
+    const [, id = '', , name = '', , which = ''] = path.split('/');
     if (path === address.session(id)) {
       const temporalUi = readService(this.home)?.ui_url ?? null;
       return sessionView(log, { workerAlive: this.workerAlive, temporalUi });

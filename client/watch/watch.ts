@@ -76,7 +76,7 @@ export async function watch(
   };
 
   await Promise.race([options.going, interrupted]);
-  await awaitRecord(context, record, isOver);
+  await awaitRecord(context, record, isOver).finally(() => out.setFooter(''));
   if (!interrupt.signal.aborted) {
     // So that what the user does next comes after the notify command, unless that is slow.
     const patience = AbortSignal.timeout(NOTIFY_WAIT_MS);

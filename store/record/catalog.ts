@@ -6,11 +6,11 @@ import { z } from 'zod';
 import { messageOf, TilthError } from '../errors';
 import { makePrivateDir, readJson, writeText } from '../files';
 import type { Home } from '../home';
-import { masked } from '../keys';
 import type { NewEvent } from './events';
+import { Masking } from './masking';
 import { Overview, overviewOf } from './overview';
 import { SessionPaths } from './paths';
-import { serialise, SessionRecord } from './session-record';
+import { SessionRecord } from './session-record';
 
 const SESSION_ID = /^\d{8}-\d{6}-[0-9a-f]{6}$/;
 
@@ -30,12 +30,9 @@ export function sessionDir(home: Home, id: string): string {
 }
 
 export function createRecord(dir: string, events: NewEvent[], keys: string[] = []): SessionRecord {
-  const ts = new Date().toISOString();
+  const lines = new Masking().linesOf(events, new Date().toISOString(), keys);
   makePrivateDir(dir);
-  writeText(
-    new SessionPaths(dir).events,
-    events.map((event) => `${masked(serialise(event, ts), keys)}\n`).join(''),
-  );
+  writeText(new SessionPaths(dir).events, lines.map((line) => `${line}\n`).join(''));
   const record = new SessionRecord(dir);
   record.project();
   return record;

@@ -85,7 +85,8 @@ export const attemptEffects: Effects = {
     const call = turn?.reply.calls[index];
     if (!turn || !call) return;
     turn.results[index] = result;
-    if (attempt.openCall?.writes && !failed) work?.editsSince.push(call);
+    const edit = { ...call, writes: attempt.openCall?.writes };
+    if (edit.writes && !failed) work?.editsSince.push(edit);
     if (work && call.name === 'bash') work.unsaved = true;
     attempt.failedCalls = failed ? [...attempt.failedCalls.slice(-9), signatureOf(call)] : [];
     attempt.openCall = attempt.claim = null;

@@ -5,6 +5,9 @@ const NEWLINE = 0x0a;
 /** Ends each line of an append but its last. JSON takes no notice of it. */
 const CONTINUED = ' ';
 const CHUNK_BYTES = 1 << 20;
+/** What a sector reads as if the power failed before it was written. JSON never holds one. */
+const UNWRITTEN = '\0';
+const SECTOR_BYTES = 512;
 
 interface Line {
   line: string;
@@ -12,7 +15,15 @@ interface Line {
   end: number;
 }
 
-/** Yields the lines between `offset` and `size`. A torn last append is left unread, so it is all or nothing. */
+/** The mark before a line break is lost if the sector that ends with it was never written. */
+function isContinued({ line, end }: Line): boolean {
+  return line.endsWith(CONTINUED) || (line.endsWith(UNWRITTEN) && (end - 1) % SECTOR_BYTES === 0);
+}
+
+/**
+ * Yields the lines between `offset` and `size`. A last append that was torn, so that it lacks its end or has
+ * zeros in it, is left unread. An append is thus all or nothing.
+ */
 export function* linesFrom(fd: number, offset: number, size: number): Generator<Line> {
   const append: Line[] = [];
   let unread = Buffer.alloc(0);
@@ -28,7 +39,8 @@ export function* linesFrom(fd: number, offset: number, size: number): Generator<
       unread = unread.subarray(at + 1);
       offset += at + 1;
       append.push({ line, end: offset });
-      if (!line.endsWith(CONTINUED)) yield* append.splice(0);
+      if (offset === size && append.some((each) => each.line.includes(UNWRITTEN))) return;
+      if (!isContinued({ line, end: offset })) yield* append.splice(0);
     }
   }
 }

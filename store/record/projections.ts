@@ -2,10 +2,12 @@
 import fs from 'node:fs';
 import { isDiskFull } from '../errors';
 import { readText } from '../files';
+import { masked } from '../keys';
 import { type EventType, FORMAT, type NewEvent } from './events';
 import { ledgerOf } from './ledger';
 import { overviewOf } from './overview';
 import type { SessionPaths } from './paths';
+import type { SessionRecord } from './session-record';
 import { type SessionState, type Tally, tasksInOrder, totalOf, type Usage } from './state';
 
 const SUMMARY_VERSION = 4;
@@ -109,7 +111,7 @@ function replace(file: string, text: string): void {
 /** How many entries each ledger had when this process last wrote it. */
 const ledgerLengths = new WeakMap<object, number>();
 
-function writeAll(paths: SessionPaths, state: SessionState, logBytes: number): void {
+function writeAll({ paths, state, secrets }: SessionRecord, logBytes: number): void {
   const tasks = tasksInOrder(state);
   for (const task of tasks.filter((each) => each.ledger.length > (ledgerLengths.get(each) ?? 0))) {
     fs.mkdirSync(paths.file('ledger'), { recursive: true });
@@ -121,14 +123,14 @@ function writeAll(paths: SessionPaths, state: SessionState, logBytes: number): v
     paths.file('task-status.json'),
     json(Object.fromEntries(ended.map(({ id, status }) => [id, status]))),
   );
-  replace(paths.file('progress.txt'), lines(state.progress));
+  replace(paths.file('progress.txt'), masked(lines(state.progress), secrets));
   replace(paths.file('summary.json'), json(summary(state)));
   replace(paths.checkpoint, json(checkpoint(paths, state, logBytes)));
 }
 
-export function writeProjections(paths: SessionPaths, state: SessionState, logBytes: number): void {
+export function writeProjections(record: SessionRecord, logBytes: number): void {
   try {
-    writeAll(paths, state, logBytes);
+    writeAll(record, logBytes);
   } catch (error) {
     // What room is left belongs to the log.
     if (!isDiskFull(error)) throw error;

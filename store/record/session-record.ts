@@ -1,11 +1,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf, TilthError } from '../errors';
-import { masked } from '../keys';
-import { whileLocked } from '../lock';
+import type { Secret } from '../keys';
+import { betweenWrites, whileLocked } from '../lock';
 import { FORMAT, type NewEvent, parseEvent, type SessionEvent } from './events';
 import { fold } from './fold';
 import { appendAt, linesFrom } from './log';
+import { Masking } from './masking';
 import { SessionPaths } from './paths';
 import { isMilestone, writeProjections } from './projections';
 import { emptyState, type SessionState } from './state';
@@ -14,6 +15,9 @@ import { upgradeEvent } from './upgrade';
 const { O_APPEND, O_RDONLY, O_RDWR } = fs.constants;
 
 type Listener = (event: SessionEvent, state: SessionState) => void;
+
+/** Gives data that may hold the session's keys, which are known in it by their fingerprints. */
+export type KeySource = (state: SessionState) => unknown;
 
 /** An event to append, or nothing, so that callers can write `condition && event`. */
 export type MaybeEvent = NewEvent | false | null | undefined;
@@ -26,8 +30,11 @@ export class SessionRecord {
   readonly id: string;
   readonly paths: SessionPaths;
   readonly state: SessionState;
-  /** Masked in whatever is appended. */
+  /** Masked in whatever is appended, and from then on by every writer, whether it has them or not. */
   keys: string[] = [];
+  /** Set once the log has proved unreadable. The state then lacks part of it. */
+  damage: TilthError | null = null;
+  private readonly masking = new Masking();
   private offset = 0;
   private lines = 0;
   private readonly written = new Set<string>();
@@ -63,6 +70,27 @@ export class SessionRecord {
     return fs.existsSync(this.paths.events);
   }
 
+  /** Every key that the session has used. */
+  get secrets(): Secret[] {
+    return this.masking.secretsWith(this.keys);
+  }
+
+  /**
+   * Gives the state the true text of the user's and the models' instructions, for whoever acts on them.
+   * It may fold the log again, which replaces the objects within the state.
+   */
+  unmask(source: KeySource): void {
+    const { masking, state } = this;
+    const wasMasked = !masking.source && masking.unrestored.size > 0;
+    masking.source = () => [this.keys, source(state)];
+    if (!masking.findMissing() && !wasMasked) return;
+    masking.unrestored.clear();
+    Object.assign(state, emptyState(this.id));
+    const end = this.offset;
+    this.offset = this.lines = 0;
+    this.withLog(O_RDONLY, (fd) => this.readOn(fd, end, () => undefined));
+  }
+
   has(type: NewEvent['type'], step: string): boolean {
     return this.written.has(`${type} ${step}`);
   }
@@ -70,8 +98,8 @@ export class SessionRecord {
   /** Reads what others have appended. */
   refresh(): void {
     this.withLog(O_RDONLY, (fd) => {
-      // Under the lock, so as never to see an event before it is durable and the derived files show it.
-      const size = whileLocked(fd, () => fs.fstatSync(fd).size, { shared: true });
+      // Between appends, so as never to see an event before it is durable and the derived files show it.
+      const size = betweenWrites(this.paths.events, fd, () => fs.fstatSync(fd).size);
       this.readOn(fd, size);
     });
   }
@@ -89,23 +117,23 @@ export class SessionRecord {
       );
       if (events.length === 0) return;
       if (this.upgrade) events.unshift(this.upgrade);
-      const lines = events.map((event) => masked(serialise(event, new Date().toISOString()), this.keys));
+      const lines = this.masking.linesOf(events, new Date().toISOString(), this.keys);
       // A line that cannot be read back would damage the record for good.
       lines.forEach(parseEvent);
       appendAt(fd, this.offset, lines);
       this.readOn(fd);
-      if (events.some(isMilestone)) writeProjections(this.paths, this.state, this.offset);
+      if (events.some(isMilestone)) writeProjections(this, this.offset);
     });
   }
 
   /** Brings the files that are derived from the log up to date. */
   project(): void {
-    this.locked(() => writeProjections(this.paths, this.state, this.offset));
+    this.locked(() => writeProjections(this, this.offset));
   }
 
   private locked(work: (fd: number) => void): void {
     this.withLog(O_RDWR | O_APPEND, (fd) =>
-      whileLocked(fd, () => {
+      whileLocked(this.paths.events, fd, () => {
         this.readOn(fd);
         work(fd);
       }),
@@ -114,6 +142,7 @@ export class SessionRecord {
 
   /** Never creates the log, so a session that was reset cannot be written back to life. */
   private withLog(flags: number, work: (fd: number) => void): void {
+    if (this.damage) throw this.damage;
     let fd: number;
     try {
       fd = fs.openSync(this.paths.events, flags);
@@ -127,7 +156,8 @@ export class SessionRecord {
     }
   }
 
-  private readOn(fd: number, size = fs.fstatSync(fd).size): void {
+  private readOn(fd: number, size = fs.fstatSync(fd).size, listener = this.listener): void {
+    if (size < this.offset) throw this.damaged('events.jsonl has become shorter');
     for (const { line, end } of linesFrom(fd, this.offset, size)) {
       const event = this.parse(line);
       this.offset = end;
@@ -136,13 +166,13 @@ export class SessionRecord {
       if (event.type === 'record_upgraded') this.upgrade = null;
       if (event.payload.step) this.written.add(`${event.type} ${event.payload.step}`);
       fold(this.state, event);
-      this.listener?.(event, this.state);
+      listener?.(event, this.state);
     }
   }
 
   private parse(line: string): SessionEvent | null {
     try {
-      return parseEvent(line);
+      return parseEvent(this.masking.read(line));
     } catch {
       // Tilth 0.2 wrote on after a torn line, and nothing of ours rests on its events.
       if (this.state.format === 0) return null;
@@ -151,9 +181,10 @@ export class SessionRecord {
   }
 
   private damaged(why: string): TilthError {
-    return new TilthError(`The record of session ${this.id} is damaged: ${why}.`, {
+    this.damage = new TilthError(`The record of session ${this.id} is damaged: ${why}.`, {
       hint: `Mend it in ${this.paths.dir}, or remove the session with \`tilth reset ${this.id}\`.`,
     });
+    return this.damage;
   }
 }
 

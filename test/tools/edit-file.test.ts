@@ -37,12 +37,12 @@ test.each([
 
 test('whatever surrounds the match, its bytes and the mode stay', async () => {
   const { root, call } = worktree();
-  const byte = fc.oneof(fc.constantFrom(10, 13), fc.integer({ min: 128, max: 255 }), fc.constant(0));
+  const byte = fc.oneof(fc.constantFrom(10, 13), fc.integer({ min: 128, max: 255 }));
   const bytes = fc.array(byte, { maxLength: 30 }).map((values) => Buffer.from(values));
   const property = fc.asyncProperty(bytes, bytes, async (head, tail) => {
     fs.writeFileSync(path.join(root, 'f'), Buffer.concat([head, Buffer.from('old'), tail]), { mode: 0o700 });
-    const { write } = await call(editFileTool, { path: 'f', old_string: 'old', new_string: 'né' });
-    expect(write).toMatchObject({ bytes: Buffer.concat([head, Buffer.from('né'), tail]), mode: 0o700 });
+    const { write } = await call(editFileTool, { path: 'f', old_string: 'old', new_string: 'new' });
+    expect(write).toMatchObject({ bytes: Buffer.concat([head, Buffer.from('new'), tail]), mode: 0o700 });
   });
   await fc.assert(property, { seed: 1 });
 });

@@ -12,7 +12,11 @@ test.each([
   ['a\nb\nc\nd\n', { offset: 2, limit: 2 }, 'b\nc\n[Lines 2-3 of 4. Go on with offset 4.]'],
   ['a\nb', { offset: 2 }, 'b\n[Lines 2-2 of 2.]'],
   ['', {}, '[f is empty.]'],
-  [Buffer.from('café', 'latin1'), {}, 'caf\uFFFD'],
+  [
+    Buffer.from('café', 'latin1'),
+    {},
+    'caf\uFFFD\n[This file is not UTF-8: \uFFFD stands for bytes that cannot be shown.]',
+  ],
 ])('reads %j with %j', async (content, args, expected) => {
   expect(await read(content, args)).toBe(expected);
 });

@@ -15,6 +15,7 @@ export function worktree(files = {}) {
     outputsDir: path.join(outside, 'outputs'),
     listFiles: async () => listed,
     keepOutput: jest.fn((text) => text),
+    secrets: [],
     signal: new AbortController().signal,
   };
   const call = (tool, args) => tool.run(tool.schema.parse(args), context);

@@ -1,0 +1,22 @@
+// Where the keys that a session's record masks can still be found.
+import { TilthError } from './errors';
+import type { Home } from './home';
+import { launchedKeys } from './launch';
+import { rereadPlan } from './plan';
+import type { Plan } from './record/events';
+import type { KeySource } from './record/session-record';
+import type { SessionState } from './record/state';
+
+function planIfReadable(state: SessionState): Plan | null {
+  try {
+    return rereadPlan(state);
+  } catch (error) {
+    if (error instanceof TilthError) return null;
+    throw error;
+  }
+}
+
+/** A finished session has no launch, but a key that its checks spell out is still in the checkout. */
+export function keySource(home: Home): KeySource {
+  return (state) => [launchedKeys(home, state.id), planIfReadable(state)];
+}

@@ -1,0 +1,57 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { editFileTool } from '../../activities/tools/edit-file';
+import { ToolError } from '../../activities/tools/file-tool';
+import { writeFileTool } from '../../activities/tools/write-file';
+import { recordedFiles } from '../../store/cleanup/recorded-files';
+import { digest } from '../../store/digest';
+import { Repo } from '../../store/git/repo';
+import { RecordedEdit, replayEdit } from '../../store/record/replay-edit';
+import { cleanEnv, git, makeRepo } from '../support/scratch';
+import { worktree } from './worktree';
+
+const recorded = (name, args, bytes, file = 'f') => ({ name, args, writes: { file, digest: digest(bytes) } });
+
+test('a replay gives the bytes that the tool wrote', async () => {
+  const { root, call } = worktree();
+  const text = (maxLength) =>
+    fc.string({ unit: fc.constantFrom('a', 'b', 'é', '\n', '\r\n', '\r', '\uFEFF', '$&'), maxLength });
+  const file = fc.tuple(text(12), fc.constantFrom('utf8', 'latin1')).map((args) => Buffer.from(...args));
+  const calls = fc.oneof(
+    fc.tuple(fc.constant(writeFileTool), fc.record({ content: text(12) })),
+    fc.tuple(fc.constant(editFileTool), fc.record({ old_string: text(2), new_string: text(4) })),
+  );
+  const replayed = new Set();
+  const property = fc.asyncProperty(file, calls, async (before, [tool, given]) => {
+    const args = { path: 'f', ...given };
+    fs.writeFileSync(path.join(root, 'f'), before);
+    const { write } = await call(tool, args).catch((error) => {
+      if (!(error instanceof ToolError)) throw error;
+      fc.pre(false);
+    });
+    expect(replayEdit(RecordedEdit.parse(recorded(tool.name, args, write.bytes)), before)).toEqual(
+      write.bytes,
+    );
+    replayed.add(tool.name);
+  });
+  await fc.assert(property, { seed: 4, numRuns: 300 });
+  expect(replayed.size).toBe(2);
+});
+
+test('a write that an earlier release made without the CRLF and BOM is replayed as it was made', () => {
+  const edit = recorded('write_file', { content: 'new\n' }, 'new\n');
+  expect(`${replayEdit(edit, Buffer.from('\uFEFFold\r\n'))}`).toBe('new\n');
+});
+
+test('clean-up replays an edit of a file with mixed line endings, made through a link', async () => {
+  const dir = makeRepo({ f: 'one\ntwo\nthree\r\n' });
+  const after = 'one\n2\n2b\nthree\r\n';
+  const editsSince = [
+    recorded('edit_file', { path: 'link', old_string: 'one\ntwo', new_string: 'one\n2\n2b' }, after),
+    recorded('edit_file', { path: 'ignored', old_string: 'a', new_string: 'b' }, 'b', 'ignored'),
+  ];
+  const repo = await Repo.open(dir, cleanEnv());
+  const { tree, lost } = await recordedFiles(repo, dir, 'HEAD', { snapshot: null, editsSince });
+  expect([git(dir, 'show', `${tree}:f`), lost]).toEqual([after.trim(), ['ignored']]);
+});
