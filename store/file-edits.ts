@@ -38,14 +38,18 @@ function withEndingsOf(old: string, text: string): string {
 function withMixedEndingsOf(old: string, text: string): string {
   const lines = text.split('\n');
   const unended = lines.pop();
-  const endings = new Map(lines.map((line): [string, string[]] => [line, []]));
-  for (const [whole] of old.matchAll(/[^\n]*\n/gy)) {
-    const ending = whole.endsWith('\r\n') ? '\r\n' : '\n';
-    endings.get(whole.slice(0, -ending.length))?.push(ending);
+  // Where each line stands in `text`, last place first.
+  const places = new Map(lines.map((line): [string, number[]] => [line, []]));
+  lines.toReversed().forEach((line, back) => places.get(line)?.push(lines.length - 1 - back));
+
+  const endings = new Map<number, string>();
+  for (let start = 0, end; (end = old.indexOf('\n', start)) >= 0; start = end + 1) {
+    const isCrlf = old[end - 1] === '\r';
+    const place = places.get(old.slice(start, isCrlf ? end - 1 : end))?.pop();
+    if (place !== undefined) endings.set(place, isCrlf ? '\r\n' : '\n');
   }
-  for (const ofLine of endings.values()) ofLine.reverse();
   let ending = usesCrlf(old, 0) ? '\r\n' : '\n';
-  return lines.map((line) => line + (ending = endings.get(line)?.pop() ?? ending)).join('') + unended;
+  return lines.map((line, at) => line + (ending = endings.get(at) ?? ending)).join('') + unended;
 }
 
 /** The file with its one `old_string` replaced, and the line at which that was. */
