@@ -75,13 +75,18 @@ export class SessionRecord {
     return this.masking.secretsWith(this.keys);
   }
 
+  /** Whether an instruction in the state shows the mask in place of a key. */
+  get isMasked(): boolean {
+    return !this.masking.source && this.masking.unrestored.size > 0;
+  }
+
   /**
    * Gives the state the true text of the user's and the models' instructions, for whoever acts on them.
    * It may fold the log again, which replaces the objects within the state.
    */
   unmask(source: KeySource): void {
     const { masking, state } = this;
-    const wasMasked = !masking.source && masking.unrestored.size > 0;
+    const wasMasked = this.isMasked;
     masking.source = () => [this.keys, source(state)];
     if (!masking.findMissing() && !wasMasked) return;
     masking.unrestored.clear();
