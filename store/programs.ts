@@ -24,6 +24,9 @@ const REMEDY = {
   bwrap: 'Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`), then run `tilth doctor`.',
 };
 
+/** How long to wait for another command that may be downloading a program. */
+export const INSTALL_WAIT_MS = 15 * 60_000;
+
 /** The program's absolute path: from `PATH`, else from the user's cache, where it is installed if need be. */
 export async function findProgram(name: Program, env: Env, say?: (line: string) => void): Promise<string> {
   const cache = path.resolve(env.XDG_CACHE_HOME || path.join(userHomeDir(env), '.cache'), 'tilth');
@@ -31,15 +34,19 @@ export async function findProgram(name: Program, env: Env, say?: (line: string) 
   const found = onPath(name, env) ?? [link].find(isProgram);
   if (found) return found;
 
-  return withLock(path.join(cache, `${name}.lock`), async () => {
-    if (isProgram(link)) return link;
-    const file = await install(name, path.join(cache, name), env, say);
-    // The link comes last, so an install that was cut short is never mistaken for a whole one.
-    makePrivateDir(path.dirname(link));
-    fs.rmSync(link, { force: true });
-    fs.symlinkSync(path.relative(path.dirname(link), file), link);
-    return link;
-  });
+  return withLock(
+    path.join(cache, `${name}.lock`),
+    async () => {
+      if (isProgram(link)) return link;
+      const file = await install(name, path.join(cache, name), env, say);
+      // The link comes last, so an install that was cut short is never mistaken for a whole one.
+      makePrivateDir(path.dirname(link));
+      fs.rmSync(link, { force: true });
+      fs.symlinkSync(path.relative(path.dirname(link), file), link);
+      return link;
+    },
+    INSTALL_WAIT_MS,
+  );
 }
 
 async function install(name: Program, dir: string, env: Env, say?: (line: string) => void): Promise<string> {

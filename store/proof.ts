@@ -83,11 +83,12 @@ async function flawInBranch(record: SessionRecord, proof: Proof, repo: Repo): Pr
   return null;
 }
 
-async function flawInChecks(state: SessionState, proof: Proof): Promise<Flaw | null> {
-  const renew = `tilth done ${state.id}`;
+async function flawInChecks(record: SessionRecord, proof: Proof): Promise<Flaw | null> {
+  const renew = `tilth done ${record.id}`;
   try {
     // Loaded here, since the parsers are heavy and most callers never come this far.
-    const { rereadPlan } = await import('./plan');
+    const [{ rereadPlan }, { unmaskedState }] = await Promise.all([import('./plan'), import('./key-source')]);
+    const state = unmaskedState(record);
     const configured = checksDigest(proofChecks(state, rereadPlan(state)));
     if (configured !== proof.checks_digest) return { why: 'the checks have changed since they ran', renew };
   } catch (error) {
@@ -126,6 +127,6 @@ export async function proofStanding(record: SessionRecord, repo: Repo | null): P
       renew: `tilth info ${id}`,
     };
   const flaw =
-    flawInTasks(state) ?? (await flawInBranch(record, proof, repo)) ?? (await flawInChecks(state, proof));
+    flawInTasks(state) ?? (await flawInBranch(record, proof, repo)) ?? (await flawInChecks(record, proof));
   return flaw ? { proof: 'stale', ...flaw } : { proof: 'current' };
 }

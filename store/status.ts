@@ -4,6 +4,7 @@ import path from 'node:path';
 import { Repo } from './git/repo';
 import { Worktree } from './git/worktree';
 import { type Env, type Home, workerLockFile } from './home';
+import { masked } from './keys';
 import { isLocked } from './lock';
 import { keptMachineName } from './machine';
 import { proofStanding, type Standing } from './proof';
@@ -96,7 +97,7 @@ export async function statusOf(record: SessionRecord, home: Home, env: Env): Pro
     worktree: worktreeState(record, repo),
     tasks: tasksInOrder(state).map((task) => ({
       id: task.id,
-      title: task.title,
+      title: masked(task.title, record.secrets),
       status: task.status,
       phase: phaseOf(state, task),
       iteration: task.iteration,

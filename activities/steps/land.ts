@@ -1,4 +1,5 @@
 // Makes the accepted tree one commit on the session's branch. Only then is the task done.
+import { masked } from '../../store/keys';
 import { checksFor } from '../../store/proof';
 import { stepOf } from '../../store/record/position';
 import { type Claim, WORKSPACE } from '../../store/record/state';
@@ -53,7 +54,7 @@ async function prepareCommit(step: AttemptStep, claim: Claim, parent: string): P
   const { session, task, attempt } = step;
   const repo = await session.repo();
   if (claim.prepared?.parent === parent && (await repo.has(claim.prepared.sha))) return claim.prepared.sha;
-  const message = `${task.id}: ${attempt.task.title}`;
+  const message = masked(`${task.id}: ${attempt.task.title}`, session.secrets);
   const sha = await repo.commitTree({ tree: claim.tree, parents: [parent], message });
   const payload = { step: stepOf(task, sha), ...about(step), sha, parent };
   session.record.update(() => [steeredBack(step) ?? { type: 'commit_prepared', payload }]);

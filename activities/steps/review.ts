@@ -32,7 +32,7 @@ export async function review(step: AttemptStep): Promise<void> {
 
   // In the record, so that it outlives the branch and the repo.
   const diff = outputName(key);
-  writeText(session.paths.diff(diff), masked(JSON.stringify(files), session.record.keys));
+  writeText(session.paths.diff(diff), masked(JSON.stringify(files), session.secrets));
 
   const { concern, evidence, rejection_category: category = null, next_step: nextStep } = verdict;
   const rejected = verdict.verdict === 'reject';

@@ -1,5 +1,6 @@
 // Ending a task without its commit. Its work is kept either way.
 import { skippedRef, wipRef } from '../../store/git/refs';
+import { masked } from '../../store/keys';
 import type { FailureReason } from '../../store/record/events';
 import { stepOf } from '../../store/record/position';
 import { type Work, WORKSPACE } from '../../store/record/state';
@@ -18,7 +19,7 @@ export async function failTask(step: AttemptStep, reason: FailureReason): Promis
   const sha = await repo.commitTree({
     tree,
     parents: [base],
-    message: `${task.id}: FAILED (${reason}): ${task.title}`,
+    message: masked(`${task.id}: FAILED (${reason}): ${task.title}`, session.secrets),
   });
   // Other lanes go on landing, so a lane's work stays off the branch.
   const ref = work.worktree === WORKSPACE ? undefined : wipRef(session.id, task.id);
@@ -37,7 +38,7 @@ async function withdraw(step: TaskStep, work: Work): Promise<string | null> {
   // If the ref is there, an earlier try saved the work and may since have cleared part of it.
   let saved = await repo.resolve(ref);
   if (!saved && snapshot.tree !== clean) {
-    const message = `${task.id}: SKIPPED: ${task.title}`;
+    const message = masked(`${task.id}: SKIPPED: ${task.title}`, session.secrets);
     saved = await repo.commitTree({ tree: snapshot.tree, parents: [base], message, sign: false });
     await repo.setRef(ref, saved);
   }

@@ -26,9 +26,7 @@ export async function refillLostFiles(session: LiveSession, name: string, worktr
   if (!head) return;
   const work = occupantOf(state, name)?.work;
   try {
-    const saved = work
-      ? (await recordedFiles(await session.repo(), worktree.dir, head.commit, work)).tree
-      : head.commit;
+    const saved = work ? (await recordedFiles(await session.repo(), head.commit, work)).tree : head.commit;
     const files = await worktree.revertFiles(saved, (file) =>
       wasLost(file, state.worktrees.get(name)?.openSince),
     );

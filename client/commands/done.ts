@@ -1,5 +1,6 @@
 import type { Repo } from '../../store/git/repo';
 import type { Env } from '../../store/home';
+import { keySource } from '../../store/key-source';
 import { assertAtRest, assertCommitted } from '../../store/landing/workspace';
 import { planEvent, type Reading, takeReading } from '../../store/plan';
 import { proofChecks } from '../../store/proof';
@@ -47,6 +48,7 @@ async function request(context: Context, record: SessionRecord, repo: Repo): Pro
   if (open?.kind === 'done') return open;
 
   await assertProvable(record, repo);
+  record.unmask(keySource(context.home));
   const [{ plan, notes }, terms] = [readChecks(state), firstTerms(state, env)];
   if ((terms ?? state.terms).limits.sandbox && proofChecks(state, plan).length > 0)
     await proveSandbox(env, (line) => out.warn(line));

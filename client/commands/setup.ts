@@ -1,4 +1,5 @@
 import { TilthError } from '../../store/errors';
+import { keySource } from '../../store/key-source';
 import { assertOpen } from '../../store/record/controls';
 import type { SessionRecord } from '../../store/record/session-record';
 import { type SessionState, shouldRun } from '../../store/record/state';
@@ -51,6 +52,7 @@ export async function run(
   const { id, state } = record;
   const isAtWork = shouldRun(state) && workerIsAlive(context);
   const settles = input.retry || input.markComplete;
+  if (settles) record.unmask(keySource(context.home));
   if (settles) settle(record, stepsOf(state, isAtWork), !!input.markComplete);
 
   const steps = stepsOf(state, isAtWork);

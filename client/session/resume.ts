@@ -1,5 +1,6 @@
 // Resuming from the CLI, which `resume` and `revise` share.
 import type { Task } from '../../store/feature/model';
+import { keySource } from '../../store/key-source';
 import { keysOf } from '../../store/keys';
 import { acquireLock } from '../../store/lock';
 import type { Drops } from '../../store/plan';
@@ -43,6 +44,7 @@ async function recordIfNeeded(
   const settings = loadSettings(env);
   const repo = await openSource(state, env);
   record.keys = keysOf({ settings, env });
+  record.unmask(keySource(context.home));
   // A pause that is still taking effect would stop the new run.
   await awaitRecord(context, record, () => !state.halt || !workerIsAlive(context));
   assertOpen(state);

@@ -10,6 +10,7 @@ import { git } from '../git/run';
 import { Worktree } from '../git/worktree';
 import type { Home } from '../home';
 import { launchedIds, removeLaunch } from '../launch';
+import { keySource } from '../key-source';
 import { withLock } from '../lock';
 import type { SessionRecord } from '../record/session-record';
 import { shouldRun } from '../record/state';
@@ -117,11 +118,15 @@ async function removeRefs(repo: Repo, id: string, remains: Remains, result: Clea
 
 async function dismantle(home: Home, subject: Subject, command: Command): Promise<Cleanup> {
   const { id, record, repo } = subject;
-  if (record?.exists) close(record, command);
-  removeLaunch(home, id);
+  if (record?.exists) {
+    close(record, command);
+    record.unmask(keySource(home));
+  }
   const remains = await remainsOf(subject);
   const hadWorkspace = fs.existsSync(subject.paths.worktree());
   const result = await save(home, subject, remains, command);
+  // Not before the work is saved: a recorded edit may need the launch's keys.
+  removeLaunch(home, id);
   if (!hadWorkspace) result.skipped.push('the worktree: it is already gone');
   await removeWorktrees(subject, remains, result);
   if (repo) await removeRefs(repo, id, remains, result);

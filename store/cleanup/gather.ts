@@ -82,7 +82,7 @@ async function filesInRecord(
     const name = path.relative(paths.dir, dir);
     if (found.some((each) => each.name === name)) continue;
     const head = (work.base && (await repo.resolve(work.base))) || tip;
-    const { tree, lost } = await recordedFiles(repo, canonical(dir), head, work);
+    const { tree, lost } = await recordedFiles(repo, head, work);
     files.push({ name, head, tree });
     if (lost.length > 0) notes.push(`the last edits to ${listed(lost)}: ${name} was already deleted`);
   }

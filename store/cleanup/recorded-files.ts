@@ -22,7 +22,6 @@ async function redo(index: PrivateIndex, edit: RecordedEdit): Promise<boolean> {
 /** The last snapshot with the file tools' calls since. `lost` names the files whose edits could not be made again. */
 export async function recordedFiles(
   repo: Repo,
-  _dir: string,
   base: string,
   { snapshot, editsSince }: Work,
 ): Promise<{ tree: string; lost: string[] }> {

@@ -86,3 +86,25 @@ test("an export from a shell without the key masks it in a failed task's diff, a
   fs.rmSync(path.join(world.home.dir, 'launches', `${world.id}.json`), { force: true });
   expect(await exported()).toEqual(['+[redacted]']);
 });
+
+test('the commands that act on a record know its true text', async () => {
+  const reply = gate(submit());
+  const world = await makeWorld({
+    env,
+    tasks: [{ title: `Default to ${KEY}` }],
+    project: { setup: [`false ${KEY}`] },
+    worker: [write('config', `${KEY}\n`), reply],
+  });
+  expect(await world.run()).toMatchObject({ stop: 'setup', tasks: [{ title: 'Default to [redacted]' }] });
+  await world.json('setup', world.id, '--mark-complete');
+  await world.json('resume', world.id, '--detach');
+  await reply.reached;
+  expect(world.events('session_resume')).toMatchObject([{ restarted: [] }]);
+
+  await world.kill('supervisor', 'worker');
+  fs.rmSync(world.file('workspace'), { recursive: true });
+  delete world.env.TILTH_API_KEY;
+  await world.json('pause', world.id);
+  const { recovery } = await world.json('reset', world.id, '--yes');
+  expect(world.git('show', `${recovery}:config`)).toBe(KEY);
+});

@@ -52,6 +52,6 @@ test('clean-up replays an edit of a file with mixed line endings, made through a
     recorded('edit_file', { path: 'ignored', old_string: 'a', new_string: 'b' }, 'b', 'ignored'),
   ];
   const repo = await Repo.open(dir, cleanEnv());
-  const { tree, lost } = await recordedFiles(repo, dir, 'HEAD', { snapshot: null, editsSince });
+  const { tree, lost } = await recordedFiles(repo, 'HEAD', { snapshot: null, editsSince });
   expect([git(dir, 'show', `${tree}:f`), lost]).toEqual([after.trim(), ['ignored']]);
 });

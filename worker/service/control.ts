@@ -5,7 +5,7 @@ import { TilthError } from '../../store/errors';
 import type { Env, Home } from '../../store/home';
 import { withLock } from '../../store/lock';
 import { type Build, packageFile, thisBuild } from '../../store/package';
-import { findProgram } from '../../store/programs';
+import { findProgram, INSTALL_WAIT_MS } from '../../store/programs';
 import { ring } from './bell';
 import { launchSupervisor, POLL_MS, START_TIMEOUT_MS } from './launch';
 import { controlLockFile } from './layout';
@@ -30,17 +30,21 @@ const START_TRIES = 5;
 /** Starts the service if need be, and resolves once its server answers. The worker may still be loading. */
 export async function ensureService(home: Home, env: Env, options: ServiceOptions = {}): Promise<Service> {
   const ensure = (): Promise<Service | null> =>
-    withLock(controlLockFile(home), async () => {
-      await startOrReuse(home, env, options);
-      try {
-        return await untilReady(home, 'server', options.ui);
-      } catch (error) {
-        await endAll(home);
-        throw error;
-      } finally {
-        fs.utimesSync(controlLockFile(home), new Date(), new Date());
-      }
-    });
+    withLock(
+      controlLockFile(home),
+      async () => {
+        await startOrReuse(home, env, options);
+        try {
+          return await untilReady(home, 'server', options.ui);
+        } catch (error) {
+          await endAll(home);
+          throw error;
+        } finally {
+          fs.utimesSync(controlLockFile(home), new Date(), new Date());
+        }
+      },
+      INSTALL_WAIT_MS,
+    );
   // A supervisor can be killed as it starts, and one that was killed a moment ago can still look alive.
   for (let tries = 0; tries < START_TRIES; tries++) {
     const service = await ensure();
