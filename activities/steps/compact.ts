@@ -70,7 +70,7 @@ export async function compact(step: AttemptStep): Promise<void> {
   if (!reply) return;
 
   const summary = clipped(reply.text.trim() || transcript, size * NOTES_SHARE);
-  const content = render('compacted', { summary, messages: attempt.steering });
+  const content = render('compacted', { summary, messages: step.task.steering });
   session.append({
     type: 'compacted',
     payload: { step: key, ...about(step), content, dropped_turns: dropped.length },

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { steersFor } from '../../store/record/state';
 import { held } from '../steps/step';
 import { answered, called, type Tool } from './tool';
 
@@ -21,10 +22,12 @@ export const reportBlockedTool: Tool<z.infer<typeof schema>> = {
   async perform({ reason }, step) {
     const { session, task } = step;
     const next = `tilth steer ${session.id} --task ${task.id} --message "…"`;
-    session.append(
+    session.record.update((state) => [
       called(step),
       answered(step, RESULT),
-      held(task, { reason: 'blocked', detail: `${task.id} is blocked: ${reason}`, next }),
-    );
+      // A message that came during this reply may already be the answer.
+      steersFor(state, task.id).length === 0 &&
+        held(task, { reason: 'blocked', detail: `${task.id} is blocked: ${reason}`, next }),
+    ]);
   },
 };

@@ -52,7 +52,7 @@ async function runCheck(
   const worktree = await openWorktree(session, name);
   const output = outputName(`${run.key}/check-${fingerprint.slice(0, 8)}`);
   const pin = { worktree: name, base, tree, output };
-  session.checking.add(name);
+  session.pinning.add(name);
   try {
     session.append({ type: 'worktree_pinned', payload: pin });
     const command = { command: check.run, timeoutSeconds: check.timeoutSeconds, worktree: name, output };
@@ -74,7 +74,7 @@ async function runCheck(
       output,
     };
   } finally {
-    session.checking.delete(name);
+    session.pinning.delete(name);
   }
 }
 

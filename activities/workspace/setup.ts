@@ -61,14 +61,14 @@ export function setUp(step: SessionStep, name: string, task: string | null = nul
 
     const base = (await worktree.head())?.commit ?? (await branchTip(session));
     const pin = { worktree: name, base, tree: (await worktree.snapshot(base)).tree, setup: true };
-    session.checking.add(name);
+    session.pinning.add(name);
     try {
       session.append({ type: 'worktree_pinned', payload: pin });
       const trouble = await runSteps(step, name, task);
       await putBackAfterSetup(session, worktree, pin);
       return trouble;
     } finally {
-      session.checking.delete(name);
+      session.pinning.delete(name);
     }
   });
 }

@@ -129,7 +129,7 @@ export function openWorktree(session: LiveSession, name: string): Promise<Worktr
       if (!known) session.append({ type: 'worktree_ready', payload: { worktree: name } });
       await found.leaveOutCopied(session.state.plan?.project.copy ?? []);
       if (known && !seen.has(name)) await refillLostFiles(session, name, found);
-      if (known?.pinned && !session.checking.has(name)) await releasePin(session, found, known.pinned);
+      if (known?.pinned && !session.pinning.has(name)) await releasePin(session, found, known.pinned);
     }
     const worktree = found ?? (await build(session, repo, name));
     inspected.set(session, (inspected.get(session) ?? seen).add(name));

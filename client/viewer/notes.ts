@@ -66,6 +66,7 @@ const NOTES: Notes = {
     text: `Given ${counted(count, 'message')} of yours.`,
     blocks: blocks({ Told: content }),
   }),
+  worker_told: ({ content }) => ({ label: 'Told', text: content }),
   compacted: ({ dropped_turns, content }) => ({
     label: 'Compacted',
     text: `${counted(dropped_turns, 'turn')} became notes.`,

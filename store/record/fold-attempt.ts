@@ -30,7 +30,6 @@ export const attemptEffects: Effects = {
       opening: content,
       notes: [],
       turns: [],
-      steering: [],
       quietReplies: 0,
       evaluations: 0,
       failedCalls: [],
@@ -68,6 +67,7 @@ export const attemptEffects: Effects = {
   }),
   nudge: inAttempt<SessionEvent<'nudge'>['payload']>(addNote),
   steer_delivered: inAttempt<SessionEvent<'steer_delivered'>['payload']>(addNote),
+  worker_told: inAttempt<SessionEvent<'worker_told'>['payload']>(addNote),
   compaction_due: inAttempt((attempt) => {
     attempt.compactionDue = true;
   }),
@@ -105,9 +105,7 @@ export const attemptEffects: Effects = {
     attempt.overflows = 0;
     if (attempt.claim && verdict === 'accept') attempt.claim.stage = 'land';
   }),
-  task_rebased: inAttempt(({ claim }, { base, tree, conflicts }, { work }) => {
-    if (work) work.conflicts = [...new Set([...work.conflicts, ...conflicts])];
-    if (work) Object.assign(work, { base, snapshot: tree, editsSince: [], unsaved: false });
+  task_rebased: inAttempt(({ claim }, { tree }) => {
     if (claim) Object.assign(claim, { tree, prepared: null });
   }),
   commit_prepared: inAttempt(({ claim }, { sha, parent }) => {

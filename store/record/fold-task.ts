@@ -48,12 +48,7 @@ export const taskEffects: Effects = {
   steer_delivered(state, { task_id, count }) {
     const delivered = steersFor(state, task_id).slice(0, count);
     state.steers = state.steers.filter((steer) => !delivered.includes(steer));
-    taskIn(state, task_id).attempt?.steering.push(...delivered.map(({ message }) => message));
     taskIn(state, task_id).steering.push(...delivered.map(({ message }) => message));
-  },
-  worker_told(state, { task_id, content }) {
-    const { attempt } = taskIn(state, task_id);
-    (attempt?.turns.at(-1) ?? attempt)?.notes.push(content);
   },
   skip_requested(state, { task_id }) {
     taskIn(state, task_id).skipRequested = true;

@@ -22,6 +22,9 @@ function stillReaches({ stop, tasks }: SessionState, cap: keyof Caps, limit: num
 export function nextAfterStop(state: SessionState, configured: Partial<Caps> = {}): string {
   const { id, stop, terms } = state;
   const resume = `tilth resume ${id}`;
+  // The task that asked a question may have been skipped since.
+  if (stop?.reason === 'blocked' && ![...state.tasks.values()].some(({ held }) => held?.reason === 'blocked'))
+    return resume;
   const cap = stop && CAP_BEHIND[stop.reason];
   if (!cap || !stop.next) return stop?.next ?? resume;
 

@@ -48,8 +48,6 @@ export interface Attempt {
   /** What follows the opening: the user's first messages, or the summary of compacted turns. */
   notes: string[];
   turns: Turn[];
-  /** Every message from the user, kept word for word through compactions. */
-  steering: string[];
   quietReplies: number;
   evaluations: number;
   /** The calls that have failed since the last one that did not. */
@@ -106,7 +104,7 @@ export interface TaskState {
   iteration: number;
   attempt: Attempt | null;
   work: Work | null;
-  /** Every message from the user that its worker was given, in any attempt. */
+  /** Every message from the user that its worker was given, kept word for word through compactions and attempts. */
   steering: string[];
   /** Why it waits where it is. */
   held: Cause | null;

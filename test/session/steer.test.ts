@@ -1,7 +1,7 @@
 // A message that `steer` has confirmed reaches the worker.
 import fs from 'node:fs';
 import { until, writeFiles } from '../support/scratch';
-import { accept, gate, submit, write } from '../support/script';
+import { accept, call, gate, submit, write } from '../support/script';
 import { makeWorld } from '../support/world';
 
 test('a message sent during the last review is acted on before the commit', async () => {
@@ -53,4 +53,15 @@ test('a message is refused once only the Proof is left', async () => {
   });
   writeFiles(world.file('workspace'), { 'go.log': '' });
   expect((await world.finish()).state).toBe('done');
+});
+
+test('a message sent just before the worker reports a block is its answer', async () => {
+  const asks = gate(call('report_blocked', { reason: 'Tabs or spaces?' }));
+  const world = await makeWorld({ worker: [asks, [write('a.txt', 'a\n'), submit()]] });
+  await world.start();
+  await asks.reached;
+  await world.json('steer', '--message', 'Use tabs.');
+  asks.open();
+  expect((await world.finish()).state).toBe('done');
+  expect(world.asked('worker')[1].last).toContain('Use tabs.');
 });

@@ -161,7 +161,7 @@ test.each([
   const { stdout } = await world.tilth('skip', '--task', 'T-001');
   const rescued = path.join(world.home.dir, 'rescued', world.id);
   expect(stdout).toContain(rescued);
-  await until(() => !fs.existsSync(world.file(folder, 'big.img')));
+  expect(stdout).toMatch(/Next +tilth resume/);
   expect(fs.readdirSync(path.join(rescued, folder)).sort()).toEqual(['big.img', 'tool']);
   expect(fs.readdirSync(path.join(rescued, folder, 'tool')).sort()).toEqual(['.git', 'main.c']);
 });
