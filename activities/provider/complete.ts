@@ -1,20 +1,23 @@
+import { text } from 'node:stream/consumers';
 import { APIConnectionError, APIError } from 'openai';
-import { _iterSSEMessages as serverSentEvents } from 'openai/core/streaming';
 import { codeOf, messageOf } from '../../store/errors';
 import type { Endpoint } from '../../store/settings/model';
 import { Deadline } from './deadline';
 import { dialectOf, isOnLoopback } from './dialects';
 import { Draft } from './draft';
 import { diagnoseBodyError, diagnoseStatus, type Diagnosis } from './faults';
+import { limited, type ReplyLimits, replyLimits, Runaway } from './limits';
 import { toReply } from './reply';
 import { requestBody } from './request';
+import { serverSentEvents } from './server-sent-events';
+import { promptBytes } from './truncation';
 import { type Environment, send } from './transport';
-import type { Fault, ModelRequest, Reply } from './types';
+import type { Fault, ModelRequest, Reply, Usage } from './types';
 import { Chunk, parseJson } from './wire';
 
 export interface Patience {
   connectMs: number;
-  /** The longest wait for the next event. Keep-alive comments are no events. */
+  /** The longest wait for more of the reply. Keep-alives and empty events add nothing to it. */
   stallMs: number;
 }
 
@@ -26,6 +29,7 @@ const AFTER_DONE_MS = 1000;
 const MESSAGE_CHARACTERS = 1000;
 /** Anything shorter is a placeholder such as `ollama`, and may well be a word of the message. */
 const SHORTEST_KEY = 7;
+const TYPICAL_BYTES_PER_TOKEN = 4;
 
 class NotAnEndpoint extends Error {}
 
@@ -38,6 +42,7 @@ export async function complete(
   patience: Partial<Patience> = {},
 ): Promise<Reply | Fault> {
   const { connectMs, stallMs } = { ...(isOnLoopback(endpoint) ? LOCAL : HOSTED), ...patience };
+  const limits = replyLimits(request.maxOutputTokens);
   const draft = new Draft();
   const deadline = new Deadline(signal);
   let sent = false;
@@ -58,12 +63,15 @@ export async function complete(
     signal.throwIfAborted();
     deadline.expect('connection', connectMs);
     const sending = send(endpoint, requestBody(endpoint, request), { env, signal: deadline.signal, onSend });
-    await readInto(draft, await Promise.race([sending, deadline.passed]), deadline, stallMs);
+    const response = await Promise.race([sending, deadline.passed]);
+    await readInto(draft, response, { deadline, stallMs, limits });
   } catch (error) {
     if (error instanceof APIError && error.status) {
       return fault(diagnoseStatus(error.status, error.error, error.headers, dialectOf(endpoint)), false);
     }
     if (error instanceof NotAnEndpoint) return fault({ kind: 'final', message: error.message }, false);
+    const isWhole = draft.finishReason && draft.size <= limits.content;
+    if (error instanceof Runaway && !isWhole && !draft.error) return runawayFault(draft, request);
     // A reply that was finished is kept, even if the stream then broke before its usage came.
     if (!draft.finishReason && !draft.error) {
       if (signal.aborted) return fault({ kind: 'aborted', message: 'The call was stopped.' });
@@ -73,32 +81,56 @@ export async function complete(
     deadline.release();
   }
 
+  // The reply will not keep its calls, so no later estimate could count them.
+  if (draft.hasTooManyCalls) draft.usage ??= estimatedUsage(draft, request);
   const flaw = flawOf(draft);
   return flaw ? fault(flaw) : toReply(draft, endpoint, request.messages);
+}
+
+function estimatedUsage({ size }: Draft, { messages }: ModelRequest): Usage {
+  const tokens = (bytes: number): number => Math.ceil(bytes / TYPICAL_BYTES_PER_TOKEN);
+  const prompt = tokens(messages.reduce((all, message) => all + promptBytes(message), 0));
+  return { prompt, output: tokens(size), cached: 0, cacheWrite: 0, reasoning: 0, reportedUsd: null };
+}
+
+/** Final, since a server that ignores the output limit can bill any amount for the next try too. */
+function runawayFault(draft: Draft, request: ModelRequest): Fault {
+  const { maxOutputTokens } = request;
+  const message = `The reply went on far past its limit of ${maxOutputTokens} tokens, and was cut. The server may be ignoring that limit.`;
+  // With no usage the reservation counts against the cap, which is enough unless more than that has arrived.
+  const estimate = estimatedUsage(draft, request);
+  const usage = estimate.output > maxOutputTokens ? estimate : null;
+  return { kind: 'final', message, retryAfterMs: null, usage, mayBeBilled: true };
 }
 
 async function readInto(
   draft: Draft,
   response: Response,
-  deadline: Deadline,
-  stallMs: number,
+  { deadline, stallMs, limits }: { deadline: Deadline; stallMs: number; limits: ReplyLimits },
 ): Promise<void> {
   const type = response.headers.get('content-type') ?? '';
   if (type.includes('html')) {
     throw new NotAnEndpoint('The base URL gives a web page, not a Chat Completions API. Most end in /v1.');
   }
-  if (!type.includes('event-stream')) return draft.add(readChunk(await response.text()));
+  const body = response.body ?? new Blob([]).stream();
+  if (!type.includes('event-stream')) return draft.add(readChunk(await text(limited(body, limits.message))));
 
-  for await (const { event, data } of serverSentEvents(response, new AbortController())) {
-    if (data.startsWith('[DONE]')) {
-      deadline.expect('end', AFTER_DONE_MS);
-    } else if (event === 'error') {
+  let isOver = false;
+  for await (const { event, data } of serverSentEvents(limited(body, limits.stream), limits.message)) {
+    if (event === 'error') {
       draft.error = parseJson(data) ?? data;
       return;
-    } else if (data && event !== 'ping') {
-      draft.add(readChunk(data));
-      deadline.expect('data', draft.error ? AFTER_DONE_MS : stallMs);
     }
+    const isDone = data.startsWith('[DONE]');
+    const sizeBefore = draft.size;
+    if (data && !isDone && event !== 'ping') draft.add(readChunk(data));
+    const hasGrown = draft.size > sizeBefore;
+    // A reply that came in one piece is paid for and whole, so only one that keeps growing is cut.
+    if (hasGrown && sizeBefore > limits.content) throw new Runaway();
+    if (isOver) continue;
+    isOver = isDone || !!draft.error;
+    if (isOver) deadline.expect('end', AFTER_DONE_MS);
+    else if (hasGrown) deadline.expect('data', stallMs);
   }
 }
 

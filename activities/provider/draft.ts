@@ -1,3 +1,4 @@
+import { MOST_CALLS } from './limits';
 import type { Usage } from './types';
 import type { CallDelta, Chunk, Delta, ReasoningDetail } from './wire';
 
@@ -34,7 +35,10 @@ export class Draft {
   /** An error that came under the status 200. */
   error: unknown;
   readonly thinking: Thinking = {};
+  /** At most one over `MOST_CALLS`, which is enough to refuse them all. */
   readonly calls: DraftCall[] = [];
+  /** The characters of text, reasoning and calls that have arrived. */
+  size = 0;
 
   get reasoning(): string {
     const { reasoning, reasoning_content, reasoning_details = [] } = this.thinking;
@@ -43,6 +47,10 @@ export class Draft {
 
   get isEmpty(): boolean {
     return !this.text.trim() && !this.reasoning.trim() && this.calls.length === 0;
+  }
+
+  get hasTooManyCalls(): boolean {
+    return this.calls.length > MOST_CALLS;
   }
 
   add(chunk: Chunk): void {
@@ -64,15 +72,20 @@ export class Draft {
 
   private addDelta(delta: Delta): void {
     const { thinking } = this;
-    this.text += delta.content || delta.refusal || '';
+    const text = delta.content || delta.refusal || '';
+    this.text += text;
     for (const field of ['reasoning', 'reasoning_content'] as const) {
       if (delta[field] != null) thinking[field] = (thinking[field] ?? '') + delta[field];
     }
     if (delta.extra_content) thinking.extra_content = delta.extra_content;
     if (delta.thought_signature) thinking.thought_signature = delta.thought_signature;
+    let detailsSize = 0;
     for (const detail of delta.reasoning_details ?? [])
-      addDetail((thinking.reasoning_details ??= []), detail);
-    for (const call of delta.tool_calls ?? []) addCall(this.calls, call);
+      detailsSize += addDetail((thinking.reasoning_details ??= []), detail);
+    // Some providers send the same reasoning under two names.
+    const reasoning = delta.reasoning || delta.reasoning_content || '';
+    this.size += text.length + Math.max(reasoning.length, detailsSize);
+    for (const call of delta.tool_calls ?? []) this.size += addCall(this.calls, call);
   }
 }
 
@@ -81,28 +94,38 @@ function pieceOf(detail: ReasoningDetail): string {
   return field ? String(detail[field] ?? '') : '';
 }
 
-/** Pieces of one block are joined, since its signature covers the whole. Encrypted entries stay apart. */
-function addDetail(details: ReasoningDetail[], detail: ReasoningDetail): void {
+/**
+ * Pieces of one block are joined, since its signature covers the whole. Encrypted entries stay apart.
+ * Returns the characters that were added.
+ */
+function addDetail(details: ReasoningDetail[], detail: ReasoningDetail): number {
   const field = PIECE_FIELD.get(detail.type);
   const last = details.at(-1);
   const followsSignedBlock = last?.signature && pieceOf(detail) && detail.signature !== last.signature;
   if (!field || !last || last.type !== detail.type || last.index !== detail.index || followsSignedBlock) {
     details.push(detail);
-    return;
+    return JSON.stringify(detail).length;
   }
   const joined = pieceOf(last) + pieceOf(detail);
   for (const [key, value] of Object.entries(detail)) last[key] ||= value;
   last[field] = joined;
+  return pieceOf(detail).length;
 }
 
-function addCall(calls: DraftCall[], delta: CallDelta): void {
-  let call = continuedCall(calls, delta);
-  if (!call) calls.push((call = { index: delta.index ?? null, id: '', name: '', arguments: '' }));
+const sizeOf = (call: DraftCall): number => call.id.length + call.name.length + call.arguments.length;
+
+/** Returns the characters that were added. */
+function addCall(calls: DraftCall[], delta: CallDelta): number {
+  const continued = calls.length > MOST_CALLS ? undefined : continuedCall(calls, delta);
+  const call = continued ?? { index: delta.index ?? null, id: '', name: '', arguments: '' };
+  if (!continued && calls.length <= MOST_CALLS) calls.push(call);
+  const sizeBefore = sizeOf(call);
   const piece = delta.function?.arguments ?? '';
   call.id ||= delta.id ?? '';
   call.name ||= delta.function?.name ?? '';
   call.arguments += typeof piece === 'string' ? piece : JSON.stringify(piece);
   call.extraContent = delta.extra_content ?? call.extraContent;
+  return sizeOf(call) - sizeBefore;
 }
 
 /** Not every server numbers its calls, or gives them ids: then a new id, or else a name, starts one. */

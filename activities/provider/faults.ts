@@ -24,7 +24,7 @@ const OVERFLOW = new RegExp(
     'exceeds? the (available )?context (window|size)',
     'exceed context limit',
     'prompt is too long',
-    'input token count.*exceeds the maximum',
+    'input token count.{0,100}exceeds the maximum',
     'longer than the context length',
   ].join('|'),
   'i',
@@ -67,7 +67,7 @@ function readError(body: unknown): { words: string; codes: string; status?: numb
   const error = envelope?.error ?? envelope ?? '';
   const parsed = ErrorFields.safeParse(error);
   if (!parsed.success)
-    return { words: String(error).replace(/<\/?(!doctype|[a-z])[^>]*>/gi, ' '), codes: '' };
+    return { words: String(error).replace(/<\/?(!doctype|[a-z])[^<>]*>/gi, ' '), codes: '' };
 
   const { message, detail, code, type, status_code, metadata } = parsed.data;
   return {

@@ -1,19 +1,27 @@
 import type { Endpoint } from '../../store/settings/model';
 import { dialectOf } from './dialects';
 import type { Draft, DraftCall } from './draft';
+import { MOST_CALLS } from './limits';
 import type { Message, Reply, ToolCall } from './types';
 import { parseJson } from './wire';
 
 /** Several providers refuse an assistant message with neither text nor calls. */
 const NO_TEXT = '(no reply)';
 const QUOTED_CHARACTERS = 200;
+const TOO_MANY_CALLS = {
+  args: {},
+  problem: `Your reply had over ${MOST_CALLS} tool calls, so none of them was run. Send far fewer at a time.`,
+};
 
 /** Turns a finished draft into a reply whose message any provider takes back. */
 export function toReply(draft: Draft, endpoint: Endpoint, history: Message[]): Reply {
   const uniqueId = idMaker(history);
-  const read = draft.calls.map((sent) => {
+  // Of a refused reply one call is kept, whose result tells the model why.
+  const isRefused = draft.hasTooManyCalls;
+  const read = (isRefused ? draft.calls.slice(0, 1) : draft.calls).map((sent) => {
     const mayBeCut = draft.finishReason === 'length' && sent === draft.calls.at(-1);
-    const call = { id: uniqueId(sent.id), name: sent.name, ...readArguments(sent.arguments, mayBeCut) };
+    const content = isRefused ? TOO_MANY_CALLS : readArguments(sent.arguments, mayBeCut);
+    const call = { id: uniqueId(sent.id), name: sent.name, ...content };
     return { call, stored: storedCall(call, sent) };
   });
   const blankContent = read.length > 0 ? null : NO_TEXT;

@@ -20,6 +20,7 @@ interface Route extends Pick<Sending, 'signal' | 'onSend'> {
 
 /** The longest that a timer can wait. The caller keeps the real deadlines. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
+const ERROR_BODY_BYTES = 256 * 1024;
 
 class Client extends OpenAI {
   /** Every option that the SDK would otherwise read from an OPENAI_ variable is set here. */
@@ -95,10 +96,19 @@ async function post(url: string | URL | Request, init?: RequestInit): Promise<Re
     headersTimeout: 0,
     bodyTimeout: 0,
   });
-  return new Response(response.body, {
+  return new Response(response.statusCode < 300 ? response.body : startOf(response.body), {
     status: response.statusCode,
     headers: response.headers as Record<string, string>,
   });
+}
+
+/** The SDK reads an error's body to its end, which may never come. */
+async function* startOf(body: Readable): AsyncGenerator<Buffer> {
+  let bytes = 0;
+  for await (const piece of body) {
+    yield piece;
+    if ((bytes += piece.length) > ERROR_BODY_BYTES) return;
+  }
 }
 
 /** Text cut inside an emoji leaves half a character, for which strict servers refuse the whole request. */
