@@ -1,6 +1,7 @@
 // The first message of a task's conversation.
 import type { Task } from '../../store/feature/model';
-import { listed, oneLine } from '../../store/format';
+import { counted, listed, oneLine } from '../../store/format';
+import { diffLimits } from '../../store/git/diff';
 import type { Repo } from '../../store/git/repo';
 import { checksFor } from '../../store/proof';
 import { ledgerOf } from '../../store/record/ledger';
@@ -56,6 +57,8 @@ export async function openingPrompt({ session, task }: TaskStep, spec: Task, bas
     checks: asCode(checksFor(project, [spec]).map(({ run }) => run)),
     scope: spec.scope ? asCode(spec.scope) || 'nothing' : '',
     protect: asCode(project.protect),
+    diffLimit: `${project.maxDiffMb} MB of changed text, in ${counted(diffLimits(project).files, 'file')}`,
+    generated: asCode(project.generated),
     sandbox,
     network: [...hosts, ...project.forward.map((port) => `localhost:${port}`)].join(', '),
   });

@@ -1,6 +1,7 @@
 // The evaluator's judgement of a claim: what it is shown, in one request or in parts.
-import { clipped, fenced } from '../../store/format';
+import { clipped, fenced, listed } from '../../store/format';
 import type { FileDiff } from '../../store/git/diff';
+import { quotedPath } from '../../store/git/file-diff';
 import type { Verdict } from '../../store/record/events';
 import { ledgerOf } from '../../store/record/ledger';
 import type { Claim } from '../../store/record/state';
@@ -18,7 +19,7 @@ const SMALLEST_PART_BYTES = 2000;
 /** Of a request's room for the diff, this much is left for the notes on earlier parts. */
 const NOTES_SHARE = 0.15;
 
-function viewOf({ session, task, attempt }: AttemptStep, claim: Claim, files: FileDiff[]): object {
+function viewOf({ session, task, attempt, work }: AttemptStep, claim: Claim, files: FileDiff[]): object {
   const { state, plan } = session;
   return {
     ...taskView(attempt.task),
@@ -34,6 +35,7 @@ function viewOf({ session, task, attempt }: AttemptStep, claim: Claim, files: Fi
       output: fenced(outputExcerpt(session, output, CHECK_OUTPUT_BYTES)),
     })),
     case: fenced(JSON.stringify(claim.case, null, 1), 'json'),
+    conflicts: work.conflicts.length > 0 && fenced(listed(work.conflicts.map(quotedPath), FILES_LISTED)),
     files: files.length > 0 ? fenced(diffSummary(files, FILES_LISTED)) : 'No file was changed.',
   };
 }

@@ -4,22 +4,22 @@ import { globMatcher } from '../../store/feature/globs';
 import { isInside } from '../../store/files';
 import { listed } from '../../store/format';
 import type { Snapshot } from '../../store/git/snapshot';
-import { WORKSPACE } from '../../store/record/state';
 import type { AttemptStep } from '../steps/step';
+import { diffForReview } from './unreviewable';
 
 const MOST_NAMED = 20;
 const UNDO = 'Undo these changes (`git show HEAD:path > path`, or delete a new file)';
 
 /** One line for each rule that the files break, saying what to do about it. */
 export async function objectionsTo(step: AttemptStep, { tree, nestedRepos }: Snapshot): Promise<string[]> {
-  const { session, task, attempt, work, worktree, base } = step;
+  const { session, task, attempt, worktree, base } = step;
   const { protect, copy } = session.project;
   const { scope } = task.spec ?? attempt.task;
   const repo = await session.repo();
-  const [changed, submodules, unresolved] = await Promise.all([
+  const [changed, submodules, { objections }] = await Promise.all([
     repo.changedPaths(base, tree),
     worktree.editedSubmodules(base),
-    work.worktree === WORKSPACE ? [] : repo.withMarkers(base, tree),
+    diffForReview(step, tree),
   ]);
   const under = (names: string[]): string[] =>
     changed.filter((file) => names.some((name) => isInside(path.join('/', name), path.join('/', file))));
@@ -33,11 +33,11 @@ export async function objectionsTo(step: AttemptStep, { tree, nestedRepos }: Sna
       changed.filter((file) => !inScope(file)),
     ],
     ["These were copied from the user's checkout, and must stay ignored by git", under(copy)],
-    ['Conflict markers are still there. Resolve them in', unresolved],
     ['An edit inside a submodule cannot be committed. Undo your edits in', submodules],
     ['A nested git repository cannot be committed. Remove its .git, or all of it', nestedRepos],
   ];
   return rules
     .filter(([, files]) => files.length > 0)
-    .map(([rule, files]) => `- ${rule}: ${listed(files, MOST_NAMED)}`);
+    .map(([rule, files]) => `- ${rule}: ${listed(files, MOST_NAMED)}`)
+    .concat(objections);
 }

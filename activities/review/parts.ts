@@ -1,13 +1,23 @@
 // Cutting a diff into parts that each fit a request. Nothing is left out.
-import type { FileDiff } from '../../store/git/diff';
+import type { FileDiff, Omission } from '../../store/git/file-diff';
 
 const LONGEST_CHARACTER_BYTES = 4;
 const isContinuationByte = (byte = 0): boolean => (byte & 0xc0) === 0x80;
 
-function shown({ patch, omitted, bytes }: FileDiff): string {
-  return omitted
-    ? `${patch}[A ${omitted === 'binary' ? 'binary file' : omitted} of ${bytes} bytes. Its content is not shown.]\n`
-    : patch;
+const NOUNS: Record<Omission, string> = {
+  binary: 'binary file',
+  'lock file': 'lock file',
+  generated: 'generated file',
+  deleted: 'deleted file',
+  moved: 'moved file',
+  'too large': 'large file',
+};
+
+function shown({ path, patch, omitted, bytes }: FileDiff): string {
+  if (!omitted) return patch;
+  return path.endsWith('/')
+    ? `${patch}[These are ${NOUNS[omitted]}s, of ${bytes} bytes in all. Their content is not shown.]\n`
+    : `${patch}[A ${NOUNS[omitted]} of ${bytes} bytes. Its content is not shown.]\n`;
 }
 
 /** Cuts between lines where it can, and else between characters. */

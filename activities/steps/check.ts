@@ -10,6 +10,16 @@ import { about, type AttemptStep } from './step';
 
 const SHOWN_BYTES = 16_000;
 
+/** Sends the claim back if the files are no longer `tree`. The user may have edited them while the session was stopped. */
+export async function refuseIfEdited(step: AttemptStep, tree: string): Promise<boolean> {
+  if ((await step.worktree.snapshot(step.work.base ?? step.base)).tree === tree) return false;
+  refuse(
+    atCall(step),
+    'The files have changed since you submitted them. See `git status`, and submit again.',
+  );
+  return true;
+}
+
 /**
  * The checks' results on `tree`, if all pass. Otherwise null: the claim has gone back to the worker,
  * or the step was cut.
@@ -22,14 +32,7 @@ export async function passChecks(
   const { session, task, attempt, work } = step;
   const checks = checksFor(session.project, [task.spec ?? attempt.task]);
   const base = work.base ?? step.base;
-  // The user may have edited them while the session was stopped.
-  if (checks.length > 0 && (await step.worktree.snapshot(base)).tree !== tree) {
-    refuse(
-      atCall(step),
-      'The files have changed since you submitted them. See `git status`, and submit again.',
-    );
-    return null;
-  }
+  if (checks.length > 0 && (await refuseIfEdited(step, tree))) return null;
   const key = stepOf(task, 'check');
   const results = await runChecks(step, { worktree: work.worktree, base, tree, checks, key, task });
   const failed = results?.filter((result) => !result.passed) ?? [];

@@ -1,5 +1,4 @@
 import { writeText } from '../../store/files';
-import { diffTrees } from '../../store/git/diff';
 import { masked } from '../../store/keys';
 import { stepOf } from '../../store/record/position';
 import { providerFailure } from '../model/call';
@@ -7,17 +6,26 @@ import { MAX_OVERFLOWS } from '../model/size';
 import { render } from '../prompts/render';
 import { judge } from '../review/judge';
 import { diffSummary } from '../review/parts';
-import { sentBack } from '../tools/tool';
+import { diffForReview } from '../review/unreviewable';
+import { atCall, refuse, sentBack } from '../tools/tool';
 import { outputName } from '../workspace/commands';
+import { refuseIfEdited } from './check';
 import { about, type AttemptStep, held } from './step';
 
 const FILES_IN_LEDGER = 20;
 
 /** Has the evaluator judge the claim. An acceptance goes on to land, and a rejection back to the worker. */
 export async function review(step: AttemptStep): Promise<void> {
-  const { session, task, attempt, base } = step;
+  const { session, task, attempt } = step;
   const { claim } = attempt;
-  if (!claim) return;
+  if (!claim || (await refuseIfEdited(step, claim.tree))) return;
+  // The limits may have changed since the claim was made, or an earlier release may have let it through.
+  const { files, objections } = await diffForReview(step, claim.tree);
+  if (objections.length > 0)
+    return refuse(
+      atCall(step),
+      ['Your work was not reviewed.', ...objections, 'Then submit again.'].join('\n'),
+    );
   if (attempt.overflows > MAX_OVERFLOWS) {
     const why =
       'Its window is too small for the task, its context and the case. Use a model with a larger window.';
@@ -25,7 +33,6 @@ export async function review(step: AttemptStep): Promise<void> {
   }
 
   const key = stepOf(task, 'review');
-  const files = await diffTrees(await session.repo(), base, claim.tree);
   const verdict =
     task.ledger.find((entry) => entry.step === key)?.verdict ?? (await judge(step, claim, files));
   if (!verdict || session.gone) return;

@@ -104,6 +104,8 @@ ${list('setup', setup)}
 # Run before the first task, and on each task's work before it is reviewed. All must pass.
 ${list('checks', checks)}
 # protect: ["test/acceptance/**"]   # a change here goes back to the worker
+# generated: ["src/gen/**"]         # reviewed by name alone, as lock files are
+# max_diff_mb: 1                    # a task with more changed text goes back to the worker
 # copy: [.env.test]                 # ignored files to copy into each worktree
 # network: [git.example.com]        # hosts beyond the package registries, or: all
 # forward: [5432]                   # ports of this machine to reach from the sandbox

@@ -105,6 +105,9 @@ export async function findRepoWarnings(repo: Repo | null, project: Project): Pro
   });
   return [
     ...uncopied,
+    ...(files.length > 0 && files.every(globMatcher(project.generated))
+      ? ['generated matches every committed file, so the evaluator would see no change to any.']
+      : []),
     ...unmatched('under protect', project.protect),
     ...project.checks.flatMap(({ name, inputs }) =>
       unmatched(`an input of the check "${name}"`, inputs ?? []),

@@ -35,6 +35,7 @@ export const Check = z.object({
 export type Check = z.infer<typeof Check>;
 
 export const DEFAULT_CHECK_TIMEOUT_SECONDS = 600;
+export const DEFAULT_MAX_DIFF_MB = 1;
 
 /** `.tilth/project.yaml`, with every default filled in. */
 export const Project = z.object({
@@ -45,5 +46,8 @@ export const Project = z.object({
   network: z.union([z.literal('all'), z.array(z.string())]),
   forward: z.array(z.number()),
   env: z.array(z.string()),
+  // The plans in older records lack these two.
+  generated: z.array(z.string()).default([]),
+  maxDiffMb: z.number().default(DEFAULT_MAX_DIFF_MB),
 });
 export type Project = z.infer<typeof Project>;

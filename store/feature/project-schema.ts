@@ -3,7 +3,7 @@ import path from 'node:path';
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { splitAtCommas, splitGlobs, unquoteEntry } from './list-value';
-import { type Check, DEFAULT_CHECK_TIMEOUT_SECONDS } from './model';
+import { type Check, DEFAULT_CHECK_TIMEOUT_SECONDS, DEFAULT_MAX_DIFF_MB } from './model';
 
 const isBlank = (value: unknown): boolean => value == null || ['', '~', 'null'].includes(value as string);
 
@@ -100,4 +100,15 @@ export const ProjectFile = withKeys({
   env: listOf(text('a name').regex(/^[A-Za-z_]\w*$/, "expected a variable's name, with no value.")).default(
     [],
   ),
-});
+  generated: globs
+    // A list of exclusions alone stands for every other file, which would end all review.
+    .refine(
+      (list) => list.length === 0 || list.some((glob) => !glob.startsWith('!')),
+      'expected a glob of the generated files, beside those that start with "!".',
+    )
+    .default([]),
+  max_diff_mb: z.preprocess(
+    (value) => (isBlank(value) ? `${DEFAULT_MAX_DIFF_MB}` : value),
+    numberIn(z.number().positive().max(100), 'a number of megabytes, above 0 and up to 100'),
+  ),
+}).transform(({ max_diff_mb, ...rest }) => ({ ...rest, maxDiffMb: max_diff_mb }));

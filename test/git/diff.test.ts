@@ -36,19 +36,19 @@ test('no attribute, setting or variable hides or reshapes a diff, and nothing is
   expect(fingerprint(root)).toEqual(before);
 });
 
-test('omits only binaries and lock files, and cuts nothing', async () => {
+test('omits binaries and lock files, and cuts nothing that fits', async () => {
   const root = makeRepo({ 'gone.png': 'a\0b', 'was-binary': '\0' });
   fs.rmSync(path.join(root, 'gone.png'));
   commitFiles(root, {
-    'late.bin': `${'x'.repeat(17 * 2 ** 20)}\0`,
+    'late.bin': `${'x'.repeat(2 ** 20)}\0`,
     'web/yarn.lock': 'lock\n',
     'my.lock': 'code\n',
     'was-binary': 'code\n',
-    long: 'line\n'.repeat(400_000),
+    long: 'line\n'.repeat(40_000),
     latin: Buffer.from('caf\xe9\n', 'latin1'),
   });
   const diff = await diffOf(root);
-  expect(diff['late.bin']).toMatchObject({ omitted: 'binary', bytes: 17 * 2 ** 20 + 1 });
+  expect(diff['late.bin']).toMatchObject({ omitted: 'binary', bytes: 2 ** 20 + 1 });
   expect(diff['gone.png']).toMatchObject({ omitted: 'binary', bytes: 3, removed: 0 });
   expect(diff['web/yarn.lock']).toMatchObject({
     omitted: 'lock file',
@@ -57,8 +57,8 @@ test('omits only binaries and lock files, and cuts nothing', async () => {
   });
   expect(diff['my.lock'].patch).toMatch(/\n\+code\n$/);
   expect(diff['was-binary'].patch).toMatch(/@@\n\+code\n$/);
-  expect(diff.long.added).toBe(400_000);
-  expect(diff.latin.patch).toContain('+caf\ufffd\n');
+  expect(diff.long.added).toBe(40_000);
+  expect(diff.latin.patch).toContain('+caf⟦E9⟧\n');
 });
 
 test('shows modes, links, empty files, deletions, gitlinks and odd names', async () => {
@@ -73,7 +73,7 @@ test('shows modes, links, empty files, deletions, gitlinks and odd names', async
   commitFiles(root, { empty: '', '-a\n+b': 'odd\n' });
   const diff = await diffOf(root);
   expect(diff.run.patch).toBe('diff --git a/run b/run\nold mode 100644\nnew mode 100755\n');
-  expect(diff.link.patch).toMatch(/new mode 120000\n.*\n-was a file\n.*\n\+run\n/s);
+  expect(diff.link.patch).toMatch(/new mode 120000\n.*\n-was a file\n\+run\n/s);
   expect(diff.empty.patch).toBe('diff --git a/empty b/empty\nnew file mode 100644\n');
   expect(diff.gone.patch).toMatch(/deleted file mode 100644\n.*\+\+\+ \/dev\/null\n.*-bye\n$/s);
   expect(diff.sub.patch).toContain(`+Subproject commit ${head}\n`);
@@ -84,7 +84,7 @@ test('shows modes, links, empty files, deletions, gitlinks and odd names', async
 test('the patches, applied, give the new tree, even for text that looks like a patch', async () => {
   const line = fc.constantFrom(
     'a',
-    'b\r',
+    'b\r\n',
     '',
     '-- a/0',
     '++ b/0',
@@ -92,14 +92,19 @@ test('the patches, applied, give the new tree, even for text that looks like a p
     'diff --git a/0 b/0',
     '\\ x',
   );
-  const text = fc.array(line, { maxLength: 12 }).map((lines) => lines.join('\n'));
+  // Files share a long start and end, which are not given to git.
+  const shared = fc.constantFrom('', Array.from({ length: 70 }, (_, at) => `${at}\n`).join(''));
+  const text = fc
+    .tuple(shared, fc.array(line, { maxLength: 12 }), shared)
+    .map(([start, lines, end]) => start + lines.join('\n') + end);
   const files = fc.dictionary(fc.constantFrom('a', 'b c', 'd/-e', '[f]*', '0'), text);
   const root = makeRepo();
   const repo = await Repo.open(root, cleanEnv());
   const property = fc.asyncProperty(files, async (next) => {
     git(root, 'rm', '-rq', '--ignore-unmatch', '.');
     commitFiles(root, next);
-    const input = (await diffTrees(repo, 'HEAD~', 'HEAD')).map(({ patch }) => patch).join('');
+    const patches = (await diffTrees(repo, 'HEAD~', 'HEAD')).map(({ patch }) => patch);
+    const input = patches.join('').replace(/^same content as .*\n/gm, '');
     git(root, 'read-tree', 'HEAD~');
     await repo.git(['apply', '--cached', '--allow-empty'], { input });
     expect(git(root, 'write-tree')).toBe(await repo.treeOf('HEAD'));

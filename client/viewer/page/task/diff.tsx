@@ -52,7 +52,16 @@ function Hunk({ chunk, path }: { chunk: parseDiff.Chunk; path: string }): JSX.El
   );
 }
 
-function Patch({ file: { path, patch, omitted, bytes } }: { file: FileDiff }): JSX.Element {
+function whyNoLines({ path, patch, omitted, bytes }: FileDiff): string {
+  const size = counted(bytes, 'byte');
+  if (!omitted) return 'No line changed.';
+  if (path.endsWith('/')) return `${patch.trim()}, of ${size} in all. They are too many to list.`;
+  if (omitted === 'too large') return `A file of ${size}. The diff is too large to show it.`;
+  return `A ${omitted === 'lock file' ? omitted : `${omitted} file`} of ${size}, reviewed by name and size alone.`;
+}
+
+function Patch({ file }: { file: FileDiff }): JSX.Element {
+  const { path, patch } = file;
   return useMemo(() => {
     const chunks = parseDiff(patch)[0]?.chunks ?? [];
     if (chunks.length > 0)
@@ -63,13 +72,7 @@ function Patch({ file: { path, patch, omitted, bytes } }: { file: FileDiff }): J
           ))}
         </table>
       );
-    return (
-      <p class="empty">
-        {omitted
-          ? `A ${omitted === 'binary' ? 'binary file' : omitted} of ${counted(bytes, 'byte')}, reviewed by name and size alone.`
-          : 'No line changed.'}
-      </p>
-    );
+    return <p class="empty">{whyNoLines(file)}</p>;
   }, [patch]);
 }
 
@@ -84,10 +87,14 @@ function Counts({ files }: { files: FileDiff[] }): JSX.Element {
 
 function File({ file, open }: { file: FileDiff; open: boolean }): JSX.Element {
   const [, change, mode] = file.patch.match(/\n(new file|deleted file|new mode) (?:mode )?(\d+)\n/) ?? [];
+  const notes = file.patch.match(/^(?:replaces|same content as|(?:old|new) encoding) .*/gm) ?? [];
   const summary = (
     <>
       <span class="mono path">{file.path}</span>
       {change && <Badge tone="plain">{change === 'new mode' ? `mode ${mode}` : change}</Badge>}
+      {notes.map((note) => (
+        <Badge tone="plain">{note}</Badge>
+      ))}
       <span class="aside">{file.omitted ?? <Counts files={[file]} />}</span>
     </>
   );

@@ -1,0 +1,60 @@
+import fs from 'node:fs';
+import { until, writeFiles } from '../support/scratch';
+import { accept, bash, gate, submit, write } from '../support/script';
+import { makeWorld } from '../support/world';
+
+const MAKE_CSV = bash('seq 300000 >data.csv; echo "f()" >a.js');
+
+test('a diff over the limit goes back to the worker, and costs no review', async () => {
+  const world = await makeWorld({ worker: [MAKE_CSV, submit(), bash('rm data.csv'), submit()] });
+  expect((await world.run()).state).toBe('done');
+  expect(world.results('T-001')[1]).toMatch(/not reviewed[^]*data\.csv \(1\.9 MB\)/);
+  expect(world.asked('evaluator')).toHaveLength(1);
+  expect(world.tree()).toEqual(['README.md', 'a.js']);
+});
+
+test.each([
+  ['the file is deleted', (world) => fs.rmSync(world.file('workspace/data.csv')), /files have changed/],
+  ['the limit is lower', (world) => writeFiles(world.repo, { '.tilth/project.yaml': '{}' }), /than the 1 MB/],
+])('a review that was stopped buys no more parts once %s', async (_, meanwhile, told) => {
+  const firstPart = gate(accept());
+  const world = await makeWorld({
+    project: { max_diff_mb: 3 },
+    worker: [MAKE_CSV, submit(), bash('rm -f data.csv'), submit()],
+    evaluator: [firstPart],
+  });
+  await world.start();
+  await firstPart.reached;
+  await world.json('pause');
+  meanwhile(world);
+  firstPart.open();
+  expect((await world.json('resume')).state).toBe('done');
+  expect(world.results('T-001')[1]).toMatch(told);
+  expect(world.asked('evaluator').map(({ prompt }) => prompt.includes('data.csv'))).toEqual([true, false]);
+});
+
+test("a half-resolved lock file goes back, while the task's own underline in a conflicted file lands", async () => {
+  const notes = 'Two\n=======\n';
+  const [early, late] = [gate([write('yarn.lock', 'one\n'), write('notes', 'one\n')]), gate(submit())];
+  const world = await makeWorld({
+    tasks: [{ front: 'depends_on: []' }, { front: 'depends_on: []' }],
+    worker: {
+      'T-001': [early, submit()],
+      'T-002': [
+        [write('yarn.lock', 'two\n'), write('notes', notes)],
+        late,
+        [bash("sed -i '/^[<>]/d' yarn.lock"), write('notes', `one\n${notes}`), submit()],
+        [bash("sed -i '/^=/d' yarn.lock"), submit()],
+      ],
+    },
+  });
+  await world.start();
+  await late.reached;
+  early.open();
+  await until(() => world.events('commit').length === 1);
+  late.open();
+  expect((await world.finish()).state).toBe('done');
+  expect(world.results('T-002').at(-1)).toMatch(/Resolve them in: yarn\.lock \(line 2\)\n/);
+  expect(world.committed('yarn.lock')).toBe('one\ntwo');
+  expect(world.asked('evaluator', 'T-002')[1].prompt).toMatch(/were in conflict[^]*notes, yarn\.lock/);
+});

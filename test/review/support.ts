@@ -1,0 +1,26 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { readDiff } from '../../store/git/diff';
+import { Repo } from '../../store/git/repo';
+import { cleanEnv, commitFiles, makeRepo } from '../support/scratch';
+
+/** Commits `files`, of which a null one is deleted. */
+export function commitChange(root, files) {
+  const gone = Object.keys(files).filter((name) => files[name] === null);
+  for (const name of gone) fs.rmSync(path.join(root, name), { recursive: true });
+  return commitFiles(
+    root,
+    Object.fromEntries(Object.entries(files).filter(([name]) => !gone.includes(name))),
+  );
+}
+
+/** The diff that `change` makes to the files `before`, with each file's entry under `of`. */
+export async function diffOf(before, change, rules = {}) {
+  const root = makeRepo(before);
+  commitChange(root, change);
+  const repo = await Repo.open(root, cleanEnv());
+  const diff = await readDiff(repo, 'HEAD~', 'HEAD', { generated: [], maxDiffMb: 1, ...rules });
+  return { ...diff, of: Object.fromEntries(diff.files.map((file) => [file.path, file])) };
+}
+
+export const lines = (count, lineAt) => Array.from({ length: count }, (_, at) => `${lineAt(at)}\n`).join('');
