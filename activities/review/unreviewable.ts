@@ -35,7 +35,7 @@ export function sizeObjection({ exceeds, counted: files }: Diff, rules: DiffRule
       files.map(({ path, bytes }) => [path, bytes]),
       size,
     );
-    return `- The diff has more than the ${size(limits.bytes)} of changed text that a review takes. The largest changes: ${named}. ${REMEDY}`;
+    return `- The diff has more than the ${size(limits.bytes)} of changed text that a review takes. The largest changes, roughly: ${named}. ${REMEDY}`;
   }
   const folders = new Map<string, number>();
   for (const folder of files.map(({ path }) => folderOf(path, FOLDER_DEPTH)))

@@ -113,7 +113,9 @@ async function readEach(
 }
 
 function noteSide({ pattern, markers, sides }: Suspect, text: string): void {
-  const belowKnownLine = new Set(markers.filter(({ above }) => text.includes(above)));
+  const endsALine = (words: string): boolean =>
+    text.includes(`${words}\n`) || text.includes(`${words}\r`) || text.endsWith(words);
+  const belowKnownLine = new Set(markers.filter(({ above }) => endsALine(above)));
   sides.push({ markers: markersIn(text, pattern), belowKnownLine });
 }
 

@@ -40,7 +40,7 @@ const CONTEXT_LINES = [10, 3, 0];
 const MARGIN_LINES = 50;
 const LONGEST_CONTEXT_LINE_BYTES = 2000;
 /** Git needs about 130 bytes for each line that it compares, beside the text. */
-const MOST_COMPARED = { lines: 2_000_000, bytes: 64 * 2 ** 20 };
+const MOST_COMPARED = { lines: 1_000_000, bytes: 64 * 2 ** 20 };
 const BLOCK_BYTES = 4096;
 const NEWLINE = 0x0a;
 

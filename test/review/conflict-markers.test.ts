@@ -49,7 +49,7 @@ test('an underline is no marker, and a marker in the same file still is one', as
   const [top, own] = ['Title\n=======\n\n', '\nUsage\n=======\n\nRun it.\n'];
   const { left } = await inOneFile('a.md', [`${top}zero\n`, `${top}one\n`, `${top}two\n${own}`]);
   expect(await left({ 'a.md': `${top}one\ntwo\n${own}` })).toEqual([]);
-  expect(await left({ 'a.md': `${top}one\ntwo\n${own}\nFresh\n=======\n` })).toEqual([]);
+  expect(await left({ 'a.md': `${top}one\ntwo\n${own}\nRun\n=======\n` })).toEqual([]);
   expect(await left({ 'a.md': `${top}one\n=======\ntwo\n${own}` })).toEqual(['a.md:5']);
 });
 
