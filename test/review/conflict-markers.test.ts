@@ -1,3 +1,4 @@
+import { workBeforeMerge } from '../../activities/review/unreviewable';
 import { leftoverConflicts } from '../../store/git/conflict-markers';
 import { Repo } from '../../store/git/repo';
 import { cleanEnv, git, makeRepo, writeFiles } from '../support/scratch';
@@ -84,4 +85,15 @@ test('a conflict without markers is left to the review, but a file that git set 
   expect(conflicts).toEqual(['gone', 'image', aside]);
   expect(await left({})).toEqual([`${aside}:null`]);
   expect(await left({ [aside]: null })).toEqual([]);
+});
+
+test("a second merge does not turn the markers of the first into the task's own text", () => {
+  const merge = (merged) => [
+    { type: 'worktree_pinned', payload: { worktree: 'w', merged } },
+    { type: 'task_rebased', payload: { task_id: 'T-001', conflicts: ['a'] } },
+  ];
+  const submitted = (task_id) => ({ type: 'case_submitted', payload: { task_id } });
+  const before = (between) => workBeforeMerge([...merge('first'), between, ...merge('second')], 'T-001', 'w');
+  expect(before(submitted('T-002'))).toBe('first');
+  expect(before(submitted('T-001'))).toBe('second');
 });
