@@ -24,7 +24,7 @@ function viewOf({ session, task, attempt, work }: AttemptStep, claim: Claim, fil
   return {
     ...taskView(attempt.task),
     ...ledgerView(ledgerOf(session.paths, task)),
-    steering: attempt.steering.map((message) => `- ${message}`).join('\n'),
+    steering: task.steering.map((message) => `- ${message}`).join('\n'),
     context: plan.context,
     overview: plan.feature.overview,
     // Without their states, which change while a review waits and would make it a new prompt to pay for.

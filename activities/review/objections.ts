@@ -3,7 +3,7 @@ import path from 'node:path';
 import { globMatcher } from '../../store/feature/globs';
 import { isInside } from '../../store/files';
 import { listed } from '../../store/format';
-import type { Snapshot } from '../../store/git/snapshot';
+import { MAX_FILE_MEGABYTES, type Snapshot } from '../../store/git/snapshot';
 import type { AttemptStep } from '../steps/step';
 import { diffForReview } from './unreviewable';
 
@@ -11,7 +11,8 @@ const MOST_NAMED = 20;
 const UNDO = 'Undo these changes (`git show HEAD:path > path`, or delete a new file)';
 
 /** One line for each rule that the files break, saying what to do about it. */
-export async function objectionsTo(step: AttemptStep, { tree, nestedRepos }: Snapshot): Promise<string[]> {
+export async function objectionsTo(step: AttemptStep, snapshot: Snapshot): Promise<string[]> {
+  const { tree, nestedRepos, oversized, unignored } = snapshot;
   const { session, task, attempt, worktree, base } = step;
   const { protect, copy } = session.project;
   const { scope } = task.spec ?? attempt.task;
@@ -21,8 +22,8 @@ export async function objectionsTo(step: AttemptStep, { tree, nestedRepos }: Sna
     worktree.editedSubmodules(base),
     diffForReview(step, tree),
   ]);
-  const under = (names: string[]): string[] =>
-    changed.filter((file) => names.some((name) => isInside(path.join('/', name), path.join('/', file))));
+  const under = (names: string[], files = changed): string[] =>
+    files.filter((file) => names.some((name) => isInside(path.join('/', name), path.join('/', file))));
   const inScope = globMatcher(scope ?? ['**']);
 
   const rules: [string, string[]][] = [
@@ -32,7 +33,14 @@ export async function objectionsTo(step: AttemptStep, { tree, nestedRepos }: Sna
       `These are outside the task's scope (${scope?.join(', ')}). ${UNDO}`,
       changed.filter((file) => !inScope(file)),
     ],
-    ["These were copied from the user's checkout, and must stay ignored by git", under(copy)],
+    [
+      "These were copied from the user's checkout, and must stay ignored by git",
+      under(copy, [...changed, ...unignored]),
+    ],
+    [
+      `A file over ${MAX_FILE_MEGABYTES} MB cannot be committed. Remove or ignore it, or undo your change`,
+      oversized,
+    ],
     ['An edit inside a submodule cannot be committed. Undo your edits in', submodules],
     ['A nested git repository cannot be committed. Remove its .git, or all of it', nestedRepos],
   ];

@@ -3,8 +3,6 @@ import { counted, listed } from '../../store/format';
 import { leftoverConflicts, type Merge } from '../../store/git/conflict-markers';
 import { type Diff, diffLimits, type DiffRules, readDiff } from '../../store/git/diff';
 import { type FileDiff, folderOf, quotedPath } from '../../store/git/file-diff';
-import type { SessionEvent } from '../../store/record/events';
-import { SessionRecord } from '../../store/record/session-record';
 import type { AttemptStep } from '../steps/step';
 
 const MOST_NAMED = 20;
@@ -45,35 +43,9 @@ export function sizeObjection({ exceeds, counted: files }: Diff, rules: DiffRule
   return `- The diff has ${inFiles(files.length)}, and a review takes ${inFiles(limits.files)}. The largest folders: ${largest([...folders], inFiles)}. ${REMEDY}`;
 }
 
-/** The task's own files before a merge, leaving out any merge that began while a conflict was still open. */
-export function workBeforeMerge(events: SessionEvent[], task: string, worktree: string): string | undefined {
-  let tree: string | undefined;
-  let isInConflict = false;
-  for (const { type, payload } of events) {
-    if (type === 'worktree_pinned' && payload.worktree === worktree && !isInConflict)
-      tree = payload.merged ?? tree;
-    if (type === 'task_rebased' && payload.task_id === task) isInConflict ||= payload.conflicts.length > 0;
-    if (type === 'case_submitted' && payload.task_id === task) isInConflict = false;
-  }
-  return tree;
-}
-
-/** The state lets go of the trees before a merge, so they are read from the log. */
-function mergeEvents({ session }: AttemptStep): SessionEvent[] {
-  const events: SessionEvent[] = [];
-  new SessionRecord(session.paths.dir, (event) => {
-    if (['worktree_pinned', 'task_rebased', 'case_submitted'].includes(event.type)) events.push(event);
-  });
-  return events;
-}
-
 async function conflictObjection(step: AttemptStep, tree: string): Promise<string | null> {
-  const { session, task, work, base } = step;
-  const merge: Merge = {
-    base,
-    conflicts: work.conflicts,
-    workBefore: () => workBeforeMerge(mergeEvents(step), task.id, work.worktree),
-  };
+  const { session, work, base } = step;
+  const merge: Merge = { base, conflicts: work.conflicts, workBefore: work.beforeMerge };
   const places = (await leftoverConflicts(await session.repo(), merge, tree)).map(
     ({ path, line }) => `${quotedPath(path)} (${line ? `line ${line}` : 'rename or delete this file'})`,
   );

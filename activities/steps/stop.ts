@@ -16,7 +16,10 @@ function failureCause({ id, terms }: SessionState, task: TaskState): Cause {
   const { iterations, evaluations } = terms.limits;
   const reason = FailureReason.catch('no_case').parse(task.failure);
   const [what, flag] = {
-    iter_cap: [`reached its cap of ${counted(task.iteration, 'iteration')}`, ` --iterations ${iterations * 2}`],
+    iter_cap: [
+      `reached its cap of ${counted(task.iteration, 'iteration')}`,
+      ` --iterations ${iterations * 2}`,
+    ],
     evaluator_cap: [
       `was not accepted in ${counted(evaluations, 'review')}`,
       ` --evaluations ${evaluations * 2}`,

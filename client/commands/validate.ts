@@ -63,6 +63,7 @@ function printPlan(out: Terminal, name: string, stages: PlannedTask[][], project
     ...project.setup.map((command) => ['setup', command]),
     ...project.checks.map((check) => ['check', check.run]),
     ...project.protect.map((glob) => ['protect', glob]),
+    ...project.generated.map((glob) => ['generated', glob]),
   ];
   out.table(steps, '  ');
   if (steps.length > 0) out.say();
@@ -87,6 +88,7 @@ export async function run({ cwd, env, out }: Context, input: { dir: string }): P
     ...check,
     timeout_seconds: timeoutSeconds,
   }));
+  const { maxDiffMb, ...settings } = project;
   return {
     json: {
       feature: feature.name,
@@ -94,7 +96,7 @@ export async function run({ cwd, env, out }: Context, input: { dir: string }): P
       overview: feature.overview,
       tasks,
       stages: stages.map((stage) => stage.map((task) => task.id)),
-      project: { ...project, checks },
+      project: { ...settings, checks, max_diff_mb: maxDiffMb },
       warnings,
     },
   };

@@ -4,6 +4,7 @@ import { messageOf } from '../../store/errors';
 import { readJson } from '../../store/files';
 import { shortSha } from '../../store/format';
 import { diffTrees } from '../../store/git/diff';
+import { OMISSIONS } from '../../store/git/file-diff';
 import { Repo } from '../../store/git/repo';
 import type { Env } from '../../store/home';
 import type { TaskState } from '../../store/record/state';
@@ -19,7 +20,7 @@ const KeptDiff: z.ZodType<FileDiff[]> = z.array(
     added: z.number(),
     removed: z.number(),
     bytes: z.number(),
-    omitted: z.enum(['binary', 'lock file']).nullable(),
+    omitted: z.enum(OMISSIONS).nullable(),
     patch: z.string(),
   }),
 );

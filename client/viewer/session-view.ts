@@ -1,5 +1,6 @@
 // A session at a glance.
 import { directWaits } from '../../store/feature/task-graph';
+import { nextAfterStop } from '../../store/record/next-command';
 import { overviewOf, runStateOf } from '../../store/record/overview';
 import { phaseOf } from '../../store/record/position';
 import { readRunningMs } from '../../store/record/running-time';
@@ -76,7 +77,7 @@ export function sessionView(log: SessionLog, { workerAlive, temporalUi }: Surrou
     state: runState,
     stop,
     stopDetail: state.stop?.detail ?? null,
-    next: canGoOn ? (state.stop?.next ?? `tilth resume ${id}`) : null,
+    next: canGoOn ? nextAfterStop(state) : null,
     archived: state.archived,
     workflowUrl: hasWorkflow ? new URL(`/namespaces/default/workflows/${id}`, temporalUi).href : null,
     tokens,

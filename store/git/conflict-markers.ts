@@ -9,8 +9,8 @@ export interface Merge {
   base: string;
   /** The files that have conflicted. */
   conflicts: string[];
-  /** The tree of the work before the merge. It is asked for only if some line looks like a marker. */
-  workBefore: () => string | undefined;
+  /** The tree of the work before the merge. */
+  workBefore: string | null;
 }
 
 export interface Leftover {
@@ -121,9 +121,8 @@ function noteSide({ pattern, markers, sides }: Suspect, text: string): void {
 
 /** The suspects' files as they were before the merge. If git has pruned that tree, there are none. */
 async function entriesBefore(repo: Repo, { base, workBefore }: Merge): Promise<Map<string, Entry>> {
-  const tree = workBefore();
-  const type = tree && (await repo.git(['cat-file', '--batch-check=%(objecttype)'], { input: tree }));
-  const changes = tree && type === 'tree' ? await treeChanges(repo.place, base, tree) : [];
+  const changes =
+    workBefore && (await repo.has(workBefore)) ? await treeChanges(repo.place, base, workBefore) : [];
   return new Map(changes.map(({ path, after }) => [path, after]));
 }
 

@@ -188,12 +188,6 @@ export class Repo {
     return { tree, conflicts: conflicts.map(recordText) };
   }
 
-  /** The files of `tree` that still have a marker from a `merge` onto `ours`. */
-  async withMarkers(ours: string, tree: string): Promise<string[]> {
-    const args = ['diff-tree', '-r', '-z', '--name-only', '--text', `-S<<<<<<< ${ours}`, ours, tree, '--'];
-    return (await gitRecords(this.place, args)).map(recordText);
-  }
-
   /** Read once, since every snapshot needs it. */
   async worktreeConfig(): Promise<string[]> {
     return (this.forWorktrees ??= await worktreeConfig(this.place));

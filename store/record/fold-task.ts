@@ -3,6 +3,7 @@ import type { Effects } from './fold';
 import { causeOf } from './fold-session';
 import {
   newWork,
+  occupantOf,
   type SessionState,
   steersFor,
   taskIn,
@@ -66,11 +67,20 @@ export const taskEffects: Effects = {
     const { work } = taskIn(state, task_id);
     if (work) Object.assign(work, { snapshot: tree, editsSince: [], unsaved: false });
   },
+  worktree_pinned(state, { worktree, merged }) {
+    const work = occupantOf(state, worktree)?.work;
+    if (work && merged && !work.inConflict) work.beforeMerge = merged;
+  },
+  case_submitted(state, { task_id }) {
+    const { work } = taskIn(state, task_id);
+    if (work) work.inConflict = false;
+  },
   task_rebased(state, { task_id, base, tree, conflicts }) {
     const { work } = taskIn(state, task_id);
     if (!work) return;
     Object.assign(work, { base, snapshot: tree, editsSince: [], unsaved: false, placeholder: null });
     work.conflicts = [...new Set([...work.conflicts, ...conflicts])];
+    work.inConflict ||= conflicts.length > 0;
     if (work.worktree === WORKSPACE) state.tip = base;
   },
   commit_prepared(state, { parent }) {

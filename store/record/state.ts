@@ -77,6 +77,10 @@ export interface Work {
   unsaved: boolean;
   /** The files that a merge onto the session's tip has left with conflict markers, at any time. */
   conflicts: string[];
+  /** The files before the last merge that began with no conflict open, and so with no marker of a merge's. */
+  beforeMerge: string | null;
+  /** A merge has conflicted since the last submission. */
+  inConflict: boolean;
   /** The FAILED commit that holds it on the session's branch. */
   placeholder: string | null;
 }
@@ -185,7 +189,17 @@ export interface SessionState {
 }
 
 export function newWork(worktree: string, base: string | null): Work {
-  return { worktree, base, snapshot: null, editsSince: [], unsaved: false, conflicts: [], placeholder: null };
+  return {
+    worktree,
+    base,
+    snapshot: null,
+    editsSince: [],
+    unsaved: false,
+    conflicts: [],
+    beforeMerge: null,
+    inConflict: false,
+    placeholder: null,
+  };
 }
 
 export function emptyUsage(): Usage {

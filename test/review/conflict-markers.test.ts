@@ -1,6 +1,7 @@
-import { workBeforeMerge } from '../../activities/review/unreviewable';
 import { leftoverConflicts } from '../../store/git/conflict-markers';
 import { Repo } from '../../store/git/repo';
+import { fold } from '../../store/record/fold';
+import { emptyState, newWork, taskIn } from '../../store/record/state';
 import { cleanEnv, git, makeRepo, writeFiles } from '../support/scratch';
 import { commitChange } from './support';
 
@@ -17,7 +18,7 @@ async function conflictOf(start, landed, own, settings = {}) {
   return {
     conflicts,
     text: (file) => `${git(root, 'show', `${tree}:${file}`)}\n`,
-    async left(edits, workBefore = () => before) {
+    async left(edits, workBefore = before) {
       git(root, 'read-tree', '--reset', '-u', tree);
       const edited = commitChange(root, edits);
       const found = await leftoverConflicts(repo, { base, conflicts, workBefore }, edited);
@@ -93,7 +94,12 @@ test("a second merge does not turn the markers of the first into the task's own 
     { type: 'task_rebased', payload: { task_id: 'T-001', conflicts: ['a'] } },
   ];
   const submitted = (task_id) => ({ type: 'case_submitted', payload: { task_id } });
-  const before = (between) => workBeforeMerge([...merge('first'), between, ...merge('second')], 'T-001', 'w');
+  const before = (between) => {
+    const state = emptyState('id');
+    const work = (taskIn(state, 'T-001').work = newWork('w', 'base'));
+    for (const event of [...merge('first'), between, ...merge('second')]) fold(state, event);
+    return work.beforeMerge;
+  };
   expect(before(submitted('T-002'))).toBe('first');
   expect(before(submitted('T-001'))).toBe('second');
 });
