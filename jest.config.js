@@ -1,9 +1,15 @@
+const os = require('node:os');
+
 module.exports = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
-  testPathIgnorePatterns: ['/test/browser/', '/test/install/'],
+  // Each of these has a script of its own in package.json.
+  testPathIgnorePatterns: ['<rootDir>/test/(browser|install|soak)/'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
   globalSetup: '<rootDir>/test/support/global-setup.js',
+  globalTeardown: '<rootDir>/test/support/global-teardown.js',
+  // Tests spend much of their time waiting for other processes. Each worker keeps a service, so there is a limit.
+  maxWorkers: Math.min(os.availableParallelism() + 1, 8),
   // A ceiling for hung tests on a slow machine; no test measures time.
   testTimeout: 180_000,
 };

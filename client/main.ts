@@ -47,8 +47,9 @@ function workingDir({ npm_lifecycle_event, INIT_CWD, PWD }: Env): string {
   }
 }
 
-async function main(): Promise<void> {
-  const json = process.argv.includes('--json');
+/** Runs one command, and gives its exit code once all of its output is written. */
+export async function main(args: string[]): Promise<number> {
+  const json = args.includes('--json');
   const out = new Terminal(json);
   let result: Result = { json: undefined };
   const { version } = thisBuild();
@@ -68,7 +69,7 @@ async function main(): Promise<void> {
     },
   );
   try {
-    await program.parseAsync();
+    await program.parseAsync(args, { from: 'user' });
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) {
       out.say(text.trimEnd());
@@ -76,8 +77,8 @@ async function main(): Promise<void> {
     } else result = report(error, out);
   }
   const last = json && result.json !== undefined ? `${JSON.stringify(result.json, null, 2)}\n` : '';
-  // An open Temporal connection would keep the process alive, so leave once the output is written.
-  process.stderr.write('', () => process.stdout.write(last, () => process.exit(result.exit ?? EXIT.done)));
+  await new Promise((written) => process.stderr.write('', () => process.stdout.write(last, written)));
+  return result.exit ?? EXIT.done;
 }
 
 // A reader that has gone (`| head`, a closed terminal) is no failure of the command.
@@ -87,4 +88,5 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-void main();
+// An open Temporal connection would keep the process alive, so it is told to exit.
+if (require.main === module) void main(process.argv.slice(2)).then((code) => process.exit(code));

@@ -4,11 +4,13 @@ import { sessionBranch } from '../../store/git/refs';
 import { createRecord, newSessionId, sessionDir } from '../../store/record/catalog';
 import { FORMAT } from '../../store/record/events';
 import { cleanEnv, commitFiles, git } from '../support/scratch';
-import { makeWorld } from '../support/world';
+import { makeWorld, newHome } from '../support/world';
+
+const homeWithoutService = newHome();
 
 /** A world with a stopped session that has one commit, made without a service. */
 export async function withSession(options = {}) {
-  const world = await makeWorld(options);
+  const world = await makeWorld({ home: homeWithoutService, ...options });
   const id = (world.id = newSessionId());
   const [branch, base] = [sessionBranch(id), world.git('rev-parse', 'HEAD')];
   const start = {

@@ -1,11 +1,10 @@
-import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { startScriptedModel } from '../../client/demo/scripted-model';
-import { packageFile } from '../../store/package';
-import { locateHome } from '../../store/settings/locate-home';
-import { ensureService, stopService } from '../../worker/service/control';
-import { occupy, workerEntry } from '../service/fixture';
+import { readService } from '../../worker/service/control';
+import { occupy } from '../service/fixture';
+import { runCli } from '../support/cli';
+import { sharedHome } from '../support/homes';
 import { cleanEnv, scratchDir } from '../support/scratch';
 
 const KEY = 'a-key-of-our-own-0123456789';
@@ -17,33 +16,27 @@ const REPLIES = {
   busy: { status: 503, body: 'Overloaded' },
 };
 
-let model, asked, service, address;
+let model, asked, home, address;
 beforeAll(async () => {
   model = await startScriptedModel(({ body }) => {
     asked.push(body.model);
     return REPLIES[body.model];
   });
-  const env = cleanEnv({ TILTH_HOME: scratchDir() });
-  service = locateHome(env);
-  ({ address } = await ensureService(service, env, { workerEntry }));
+  home = await sharedHome();
+  ({ address } = readService(home));
 });
-afterAll(() => Promise.all([model.close(), stopService(service)]));
+afterAll(() => model.close());
 
 async function doctor(extra = {}, flags = ['--json']) {
   asked = [];
   const env = cleanEnv({
-    TILTH_HOME: service.dir,
+    TILTH_HOME: home.dir,
     TILTH_BASE_URL: model.url,
     TILTH_API_KEY: KEY,
     TILTH_WORKER_MODEL: 'good',
     ...extra,
   });
-  const args = [packageFile('dist/client/main.js'), 'doctor', ...flags];
-  const { exit, stdout, stderr } = await new Promise((resolve) =>
-    execFile(process.execPath, args, { env }, (error, stdout, stderr) =>
-      resolve({ exit: error?.code ?? 0, stdout, stderr }),
-    ),
-  );
+  const { code: exit, stdout, stderr } = await runCli(['doctor', ...flags], { cwd: '/', env });
   expect(stdout + stderr).not.toContain(KEY);
   const { ok, checks = [] } = flags.includes('--json') ? JSON.parse(stdout) : {};
   return { exit, stdout, ok, ...Object.fromEntries(checks.map((check) => [check.name, check])) };

@@ -5,8 +5,9 @@ import { packageFile } from '../../store/package';
 import { clusterAddress } from '../../store/settings/environment';
 import { connect, connectIfRunning, connectOptions } from '../../worker/connection';
 import { readService } from '../../worker/service/control';
-import { writeFiles } from '../support/scratch';
-import { afterTest, occupy, serviceHome, startWorkflow, statusOf } from './fixture';
+import { sharedHome } from '../support/homes';
+import { cleanEnv, writeFiles } from '../support/scratch';
+import { afterTest, occupy, serviceHome, standInHome, startWorkflow, statusOf } from './fixture';
 
 const node = (env, ...args) => promisify(execFile)(process.execPath, args, { env }).catch((error) => error);
 const tilth = (env, ...args) => node(env, packageFile('dist/client/main.js'), ...args);
@@ -38,10 +39,12 @@ test('a certificate that is missing is named', () => {
 });
 
 test('with a cluster no service is started', async () => {
-  const cluster = serviceHome();
-  const { home, client } = serviceHome({ TEMPORAL_ADDRESS: (await cluster.start()).address });
+  const cluster = await sharedHome();
+  const { home, client } = serviceHome({ TEMPORAL_ADDRESS: readService(cluster).address });
   await startWorkflow(await client(), 'remote');
-  expect(await statusOf(await cluster.client(), 'remote')).toBe('RUNNING');
+  const direct = await connect(cluster, cleanEnv());
+  afterTest(() => direct.connection.close());
+  expect(await statusOf(direct, 'remote')).toBe('RUNNING');
   expect(fs.existsSync(home.dir)).toBe(false);
 });
 
@@ -55,11 +58,10 @@ test('a cluster that does not answer is named, with a hint', async () => {
 });
 
 test('connectIfRunning starts nothing', async () => {
-  const { home, env, start } = serviceHome();
+  const { home, env } = serviceHome();
   expect(await connectIfRunning(home, env)).toBeNull();
   expect(fs.existsSync(home.dir)).toBe(false);
-  await start();
-  const client = await connectIfRunning(home, env);
+  const client = await connectIfRunning(await sharedHome(), env);
   afterTest(() => client.connection.close());
   await startWorkflow(client, 'found');
   expect(await statusOf(client, 'found')).toBe('RUNNING');
@@ -67,8 +69,8 @@ test('connectIfRunning starts nothing', async () => {
 
 test("the user's proxy is not asked for loopback", async () => {
   const proxy = await occupy(0);
-  const { home, env, start } = serviceHome({ http_proxy: `http://127.0.0.1:${proxy.port}`, no_proxy: '' });
-  await start();
+  const home = await sharedHome();
+  const env = cleanEnv({ http_proxy: `http://127.0.0.1:${proxy.port}`, no_proxy: '' });
   const script = `require(process.argv[1]).connect(JSON.parse(process.argv[2]), process.env)
     .then((client) => client.connection.close()).then(() => console.log('connected'))`;
   const { stdout } = await node(
@@ -83,7 +85,7 @@ test("the user's proxy is not asked for loopback", async () => {
 });
 
 test('`up` prints the service with its UI, and `down` stops it', async () => {
-  const { home, env, start } = serviceHome();
+  const { home, env, start } = standInHome();
   await start();
   const up = JSON.parse((await tilth(env, 'up', '--json')).stdout);
   expect(Object.keys(up)).toEqual(['address', 'ui_url', 'supervisor_pid', 'server_pid', 'worker_pid']);

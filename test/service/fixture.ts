@@ -45,6 +45,10 @@ export function serviceHome(extraEnv = {}) {
   };
 }
 
+/** For tests of the supervisor that ask nothing of the server, which takes over a second to start. */
+export const standInHome = (extraEnv = {}) =>
+  serviceHome({ PATH: `${path.join(__dirname, 'stand-in-server')}:${process.env.PATH}`, ...extraEnv });
+
 export const pidsOf = (service) => [service.supervisor_pid, service.server_pid, service.worker_pid];
 export const portOf = (address) => Number(address.split(':').at(-1));
 

@@ -9,8 +9,18 @@ import { ensureService, readService, stopService, workerReady } from '../../work
 import { launchSupervisor } from '../../worker/service/launch';
 import { preferredPort } from '../../worker/service/ports';
 import { livePid, recordPid } from '../../worker/service/processes';
+import { sharedHome } from '../support/homes';
 import { isAlive, onCleanUp, scratchDir, until, writeFiles } from '../support/scratch';
-import { occupy, pidsOf, portOf, serviceHome, startWorkflow, statusOf, workerEntry } from './fixture';
+import {
+  occupy,
+  pidsOf,
+  portOf,
+  serviceHome,
+  standInHome,
+  startWorkflow,
+  statusOf,
+  workerEntry,
+} from './fixture';
 
 test('a new service takes a workflow at once, keeps it for 30 days, and stops worker first', async () => {
   const { home, client, workerEvents } = serviceHome();
@@ -38,7 +48,7 @@ test('reading or stopping a service that never ran creates nothing', async () =>
 });
 
 test("the home is made private, and the service has none of the shell's keys", async () => {
-  const { home, start, workerEvents } = serviceHome({ TILTH_API_KEY: 'sk-secret', SSL_CERT_DIR: '/certs' });
+  const { home, start, workerEvents } = standInHome({ TILTH_API_KEY: 'sk-secret', SSL_CERT_DIR: '/certs' });
   fs.mkdirSync(home.dir, { mode: 0o755 });
   await start();
   const [{ env, cwd }] = workerEvents('started');
@@ -49,7 +59,7 @@ test("the home is made private, and the service has none of the shell's keys", a
 });
 
 test('commands that start at once make one service, which outlives them', async () => {
-  const { home, env, workerEvents } = serviceHome();
+  const { home, env, workerEvents } = standInHome();
   const script = `require(process.argv[1]).ensureService(...JSON.parse(process.argv[2]))
     .then((service) => console.log(JSON.stringify(service)))`;
   const input = JSON.stringify([
@@ -89,7 +99,7 @@ test('asking for the UI restarts the server alone, and the UI lists its workflow
 (process.platform === 'linux' ? test : test.skip)(
   'it listens on loopback only, and its HTTP API refuses',
   async () => {
-    const { server_pid, address } = await serviceHome().start();
+    const { server_pid, address } = readService(await sharedHome());
     const fds = `/proc/${server_pid}/fd`;
     const own = fs.readdirSync(fds).flatMap((fd) => {
       try {
@@ -124,7 +134,7 @@ test.each([
   ['a higher version built earlier', { source: 'other', version: '10.0.0', builtAt: 1 }, false],
   ['the same source built earlier', { builtAt: 1 }, false],
 ])('a service from %s (%j) is replaced: %s', async (_, difference, replaced) => {
-  const { home, env, start, workerEvents } = serviceHome();
+  const { home, env, start, workerEvents } = standInHome();
   const build = { ...thisBuild(), ...difference };
   const temporal = await findProgram('temporal', env);
   await launchSupervisor({ home, build, temporal, workerEntry, ui: true, idleMs: 60_000 }, env);
@@ -137,7 +147,7 @@ test.each([
 });
 
 test('a supervisor that is killed as it starts is started again', async () => {
-  const { home, start } = serviceHome();
+  const { home, start } = standInHome();
   // It records its pid, and then waits for this to end before it publishes its state.
   const orphan = spawn('bash', ['-c', 'trap "" TERM; echo; exec sleep 600']);
   onCleanUp(() => orphan.kill('SIGKILL'));
@@ -164,7 +174,7 @@ test('a server that cannot start is quoted, and nothing is left running', async 
 });
 
 test('a worker that cannot start is quoted, and starts once the cause is gone', async () => {
-  const { home, start } = serviceHome();
+  const { home, start } = standInHome();
   writeFiles(home.dir, { crash: '' });
   await expect(start()).rejects.toMatchObject({
     details: expect.arrayContaining(['Error: The workflow bundle is missing.']),

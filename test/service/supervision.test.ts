@@ -3,10 +3,20 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { readService, stopService, workerReady } from '../../worker/service/control';
 import { isAlive, until, writeFiles } from '../support/scratch';
-import { afterTest, kill, occupy, pidsOf, portOf, serviceHome, startWorkflow, statusOf } from './fixture';
+import {
+  afterTest,
+  kill,
+  occupy,
+  pidsOf,
+  portOf,
+  serviceHome,
+  standInHome,
+  startWorkflow,
+  statusOf,
+} from './fixture';
 
 test('a killed worker is replaced every time, and its children go with it', async () => {
-  const { home, start, replaced, workerEvents } = serviceHome();
+  const { home, start, replaced, workerEvents } = standInHome();
   const first = await start();
   for (let round = 0, service = first; round < 5; round++) {
     await kill(service.worker_pid);
@@ -94,7 +104,7 @@ test.each([
 });
 
 test('it exits when idle, but not while a session runs or once it is pinned', async () => {
-  const [idle, busy, pinned] = [serviceHome(), serviceHome(), serviceHome()];
+  const [idle, busy, pinned] = [standInHome(), standInHome(), standInHome()];
   const idleMs = 3000;
   writeFiles(busy.home.dir, { busy: '' });
   const working = await busy.start({ idleMs });
@@ -109,7 +119,7 @@ test('it exits when idle, but not while a session runs or once it is pinned', as
 });
 
 test('it exits when its home is removed, and does not make it again', async () => {
-  const { home, start } = serviceHome();
+  const { home, start } = standInHome();
   const service = await start({ ui: true });
   fs.rmSync(home.dir, { recursive: true, maxRetries: 3 });
   await until(() => !pidsOf(service).some(isAlive));
@@ -117,7 +127,7 @@ test('it exits when its home is removed, and does not make it again', async () =
 });
 
 test('a long log is cut, and its last part kept', async () => {
-  const { file, start } = serviceHome();
+  const { file, start } = standInHome();
   await start();
   fs.appendFileSync(file('worker.log'), 'line\n'.repeat(1_000_000));
   await until(() => fs.statSync(file('worker.log')).size === 0);
@@ -125,7 +135,7 @@ test('a long log is cut, and its last part kept', async () => {
 });
 
 test('it goes on supervising while it cannot write, and catches up after', async () => {
-  const { home, file, start, workerEvents } = serviceHome();
+  const { home, file, start, workerEvents } = standInHome();
   const before = await start();
   const blocked = [file('service.json'), file('supervisor.log')];
   process.kill(before.supervisor_pid, 'SIGSTOP');

@@ -38,10 +38,10 @@ export function writeFiles(dir, files) {
   }
 }
 
-/** An environment with none of this machine's git configuration or settings. */
+/** An environment with none of this machine's git configuration or settings, nor certificates that slow Node's start. */
 export function cleanEnv(extra = {}) {
   const kept = Object.entries(process.env).filter(
-    ([name]) => !/^(TILTH_|TEMPORAL_|GIT_(?!SSL)|MAX_EVAL)/.test(name),
+    ([name]) => !/^(TILTH_|TEMPORAL_|GIT_(?!SSL)|MAX_EVAL|NODE_EXTRA_CA_CERTS)/.test(name),
   );
   return { ...Object.fromEntries(kept), GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1', ...extra };
 }

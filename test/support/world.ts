@@ -1,40 +1,17 @@
 // A user's world for tests: a repo with a feature, a scripted model, and the built CLI on a real service.
-import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { startScriptedModel } from '../../client/demo/scripted-model';
-import { packageFile } from '../../store/package';
-import { locateHome } from '../../store/settings/locate-home';
 import { connectIfRunning } from '../../worker/connection';
-import { readService, stopService } from '../../worker/service/control';
-import { cleanEnv, git, isAlive, makeRepo, onCleanUp, scratchDir, until, writeFiles } from './scratch';
+import { readService } from '../../worker/service/control';
+import { runCli, spawnCli } from './cli';
+import { newHome, sharedHome } from './homes';
+import { cleanEnv, git, isAlive, makeRepo, onCleanUp, until, writeFiles } from './scratch';
 import { accept, COST, featureFiles, submit, write } from './script';
 
+export { newHome, spawnCli };
+
 export const API_KEY = 'sk-test-0123456789abcdef';
-
-/** A home whose service is stopped after the file's tests. */
-export function newHome() {
-  const home = locateHome({ TILTH_HOME: path.join(scratchDir(), 'my home') });
-  onCleanUp(() => stopService(home));
-  return home;
-}
-
-let shared;
-
-/** Starts the CLI. `ended` gives `{ code, stdout, stderr }`; `output` is what it has printed so far. */
-export function spawnCli(args, { cwd, env }) {
-  const child = spawn(process.execPath, [packageFile('dist/client/main.js'), ...args], {
-    cwd,
-    env,
-    stdio: ['ignore', 'pipe', 'pipe'],
-  });
-  const output = { stdout: '', stderr: '' };
-  for (const name of ['stdout', 'stderr'])
-    child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
-  const ended = new Promise((resolve) => child.on('close', (code) => resolve({ code, ...output })));
-  onCleanUp(() => child.kill('SIGKILL'));
-  return { child, output, ended };
-}
 
 /**
  * Answers from a list by the conversation's length, so that a repeated request gets the same reply.
@@ -53,7 +30,7 @@ async function entryFor(script, request, position) {
 /**
  * `tasks` is a count, or a list of `{ front, body, title }`. `worker` and `evaluator` are scripts, or maps from a
  * task's id to its script. By default the worker writes `<task>.txt` and submits, and the evaluator accepts.
- * The tests of a file share one home and service, unless given their own `home`.
+ * The tests of a file share one home, whose service is already running, unless given their own `home`.
  */
 export async function makeWorld({
   tasks = 1,
@@ -66,7 +43,7 @@ export async function makeWorld({
   home,
   repo,
 } = {}) {
-  home ??= shared ??= newHome();
+  home ??= await sharedHome();
   repo ??= makeRepo({ 'README.md': 'A repo.\n', ...files });
   writeFiles(repo, featureFiles(tasks));
   if (project) writeFiles(repo, { '.tilth/project.yaml': JSON.stringify(project) });
@@ -98,6 +75,7 @@ export async function makeWorld({
     TILTH_API_KEY: API_KEY,
     TILTH_WORKER_MODEL: 'scripted',
   };
+  const cwd = () => (fs.existsSync(repo) ? repo : '/');
   const world = {
     home,
     repo,
@@ -108,8 +86,9 @@ export async function makeWorld({
     /** The session that `run`, `start` or `json` last reported. */
     id: undefined,
     spawnIn: (cwd, ...args) => spawnCli(args, { cwd, env: world.env }),
-    spawn: (...args) => world.spawnIn(fs.existsSync(repo) ? repo : '/', ...args),
-    tilth: (...args) => world.spawn(...args).ended,
+    /** Starts a command as a process of its own, which can be watched, signalled and killed. */
+    spawn: (...args) => world.spawnIn(cwd(), ...args),
+    tilth: (...args) => runCli(args, { cwd: cwd(), env: world.env }),
     /** The command's JSON, with its exit `code` and `stderr` beside it. */
     async json(...args) {
       const { code, stdout, stderr } = await world.tilth(...args, '--json');

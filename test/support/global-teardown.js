@@ -1,0 +1,6 @@
+const { once } = require('node:events');
+
+module.exports = async () => {
+  globalThis.reaper.stdin.end();
+  await once(globalThis.reaper, 'exit');
+};

@@ -1,0 +1,64 @@
+// Homes for tests. A service takes seconds to start, so each of jest's workers keeps one from file to file.
+import fs from 'node:fs';
+import path from 'node:path';
+import { launchedIds } from '../../store/launch';
+import { isSessionId } from '../../store/record/catalog';
+import { locateHome } from '../../store/settings/locate-home';
+import { ensureService, readService, stopService, workerReady } from '../../worker/service/control';
+import { logFile } from '../../worker/service/logs';
+import { runCli } from './cli';
+import { cleanEnv, onCleanUp, scratchDir } from './scratch';
+
+const homeIn = (dir) => locateHome({ TILTH_HOME: path.join(dir, 'my home') });
+
+/** A home that does not exist yet, and whose service is stopped after the file's tests. */
+export function newHome() {
+  const home = homeIn(scratchDir());
+  onCleanUp(() => stopService(home));
+  return home;
+}
+
+let shared;
+
+/**
+ * A home with no sessions and a running service. A worker of jest runs one file at a time, so the file has it to
+ * itself, and may kill or stop the service. A script outside jest gets a new home.
+ */
+export function sharedHome() {
+  const { TEST_RUN_DIR, JEST_WORKER_ID } = process.env;
+  return (shared ??= TEST_RUN_DIR ? borrow(path.join(TEST_RUN_DIR, JEST_WORKER_ID)) : newHome());
+}
+
+async function borrow(dir) {
+  const home = homeIn(dir);
+  const reusableMark = path.join(dir, 'reusable');
+  if (fs.existsSync(reusableMark)) fs.rmSync(reusableMark);
+  else await discard(home);
+  await ensureService(home, cleanEnv());
+  const { supervisor_pid } = await workerReady(home);
+
+  onCleanUp(async () => {
+    // A service that a test started has that test's environment.
+    const service = readService(home);
+    if (service?.supervisor_pid !== supervisor_pid || service.ui_url) return discard(home);
+    await empty(home);
+    fs.writeFileSync(reusableMark, '');
+  });
+  return home;
+}
+
+const remove = (file) => fs.rmSync(file, { recursive: true, force: true, maxRetries: 3 });
+
+async function discard(home) {
+  await stopService(home);
+  remove(home.dir);
+}
+
+/** Removes all but the service, once no session is at work. */
+async function empty(home) {
+  const env = cleanEnv({ TILTH_HOME: home.dir });
+  for (const id of launchedIds(home).filter(isSessionId)) await runCli(['pause', id], { cwd: '/', env });
+  for (const name of fs.readdirSync(home.dir))
+    if (!['service', 'machine'].includes(name)) remove(path.join(home.dir, name));
+  fs.truncateSync(logFile(home, 'worker'));
+}
