@@ -1,6 +1,7 @@
 import { newHome } from '../support/world';
 import { startMortal } from './mortal';
 import { extrasOf } from './outcome';
+import { ALL_KILLS } from './sample';
 import { reference } from './scenarios';
 import { sweep, SWEEP_TIMEOUT_MS } from './sweep';
 
@@ -24,6 +25,8 @@ test(
     ])
       expect(points).toContainEqual(expect.stringMatching(effect));
 
+    // A sample may hold no kill within a command or a setup step.
+    if (!ALL_KILLS) return;
     expect(killed.some((world) => extrasOf(world, undisturbed).redone > 0)).toBe(true);
     expect(killed.flatMap((world) => world.events('stop')).map(({ reason }) => reason)).toContain('setup');
   },

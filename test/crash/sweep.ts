@@ -1,11 +1,13 @@
 // Kills the worker just before and just after each effect of a scenario, and compares every ending.
 import { runThrough } from './drive';
 import { assertSameEnd } from './outcome';
+import { ALL_KILLS, sample } from './sample';
 
 export const SWEEP_TIMEOUT_MS = 30 * 60_000;
 
 /** A worker takes a second to start, so this many sessions share each death, each at a point of its own. */
 const COMPANY = 12;
+const SAMPLE = { points: 4, company: 2 };
 
 const exactly = (points) =>
   new RegExp(`^(${points.map((point) => point.replace(/\W/g, '\\$&')).join('|')})$`);
@@ -38,18 +40,23 @@ async function wave(mortal, scenario, undisturbed, match, size) {
   return { worlds, deaths: mortal.deaths() };
 }
 
-/** Gives the undisturbed world, its points that match, those that no kill met, and the worlds that were killed. */
+/**
+ * Aims at every point that matches, or in `npm test` at a sample of them. Gives the undisturbed world, its points
+ * that match, those that were aimed at and that no kill met, and the worlds that were killed.
+ */
 export async function sweep(mortal, scenario, match = /./, company = COMPANY) {
   mortal.spare();
   const undisturbed = await runThrough(await scenario(mortal.home));
   const ofSession = mortal.journal().filter(({ session }) => session === undisturbed.id);
   const points = [...new Set(ofSession.map(({ point }) => point))].filter((point) => match.test(point));
 
-  // The first wave also dies within its recoveries. One of those can pass a point by, so later waves go back for it.
+  // A full sweep's first wave also dies within its recoveries. A recovery can pass a point by, so later waves go back for it.
   const killed = [];
-  let missed = points;
+  // Sorted, since lanes reach their points in another order each time.
+  let missed = sample(points.toSorted(), SAMPLE.points);
   const andInRecovery = new RegExp(`${exactly(points).source}|^(?!.* #\\d+$).*(${match.source})`);
-  for (let aim = andInRecovery, size = company; missed.length > 0;) {
+  let [aim, size] = ALL_KILLS ? [andInRecovery, company] : [exactly(missed), SAMPLE.company];
+  while (missed.length > 0) {
     const { worlds, deaths } = await wave(mortal, scenario, undisturbed, aim, size);
     killed.push(...worlds);
     if (!missed.some((point) => deaths.includes(point))) break;

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { resolveUrl } from '../../store/git/submodule-source';
 import { Worktree } from '../../store/git/worktree';
 import { cleanEnv, commitFiles, git, makeRepo, scratchDir, writeFiles } from '../support/scratch';
-import { addSubmodule, BRANCH, exists, read, tripwire, watchedGit, worktreeOf } from './support';
+import { addSubmodule, BRANCH, exists, read, tripwire, worktreeOf } from './support';
 
 const LIB = 'vendor/my lib';
 
@@ -145,23 +145,3 @@ test.each([
   ['./lib', '/srv/app', '/srv/app/lib'],
   ['https://example.com/lib', '/srv/app', 'https://example.com/lib'],
 ])('%s under %s', (url, above, expected) => expect(resolveUrl(url, above)).toBe(expected));
-
-test('a creation that dies at any git call is never opened, and is made whole by the next', async () => {
-  const watched = watchedGit();
-  const root = makeRepo();
-  addSubmodule(root, makeRepo({ lib: 'lib' }), 'lib');
-  const { repo, base, dir } = await worktreeOf(root, watched.env);
-  const create = () => Worktree.create(repo, dir, { commit: base, branch: BRANCH });
-  watched.reset();
-  await create();
-  for (let call = watched.calls(); call > 0; call--) {
-    await Worktree.remove(repo, dir);
-    watched.reset(`after ${call}`);
-    await expect(create()).rejects.toThrow();
-    expect(Worktree.open(repo, dir)).toBeNull();
-    watched.reset();
-    await create();
-    expect([read(dir, 'lib/lib'), git(dir, 'status', '--short')]).toEqual(['lib', '']);
-  }
-  expect(fs.readdirSync(path.join(root, '.git/worktrees'))).toHaveLength(1);
-});

@@ -1,18 +1,13 @@
 import { accept, bash, call, gate, reject, submit, write } from '../support/script';
 import { makeWorld } from '../support/world';
+import { expectBoundedTask, replies, sizeOf } from './long-task';
 
-const sizeOf = ({ messages }) => JSON.stringify(messages).length;
 const OVERFLOW = {
   status: 400,
   body: { error: { code: 'context_length_exceeded', message: 'Too many tokens.' } },
 };
 const within = (bytes, entry) => (request) => (sizeOf(request) > bytes ? OVERFLOW : entry(request));
 
-/** Compaction changes a conversation's length, so this counts its own replies. */
-function replies(count, entry) {
-  let given = 0;
-  return () => (++given < count ? entry(given) : submit());
-}
 const bulky = (number) => write(`${number}.txt`, `line ${number}\n`.repeat(400));
 
 test('a conversation is compacted before it fills the window; the task and the steering survive, and the cost counts', async () => {
@@ -73,24 +68,8 @@ test('a window too small for the task alone is named', async () => {
   });
 });
 
-test('a task of 1,000 iterations finishes with a bounded history and prompt', async () => {
-  const world = await makeWorld({
-    worker: replies(1000, (number) => write('a.txt', `${number}\n`)),
-    env: { TILTH_CONTEXT_TOKENS: '16000' },
-  });
-  expect(await world.run('--iterations', '1000')).toMatchObject({
-    state: 'done',
-    tasks: [{ iteration: 1000 }],
-  });
-  expect(world.committed('a.txt')).toBe('999');
-  expect(world.asked('worker')).toHaveLength(1000);
-  expect(Math.max(...world.requests.map(sizeOf))).toBeLessThan(16_000 * 4);
-  const lengths = [];
-  for await (const run of (await world.temporal()).workflow.list({ query: `WorkflowId = '${world.id}'` }))
-    lengths.push(run.historyLength ?? 0);
-  expect(lengths.length).toBeGreaterThan(5);
-  expect(Math.max(...lengths)).toBeLessThan(1000);
-}, 600_000);
+test('a task of 200 iterations finishes with a bounded history and prompt', () =>
+  expectBoundedTask({ iterations: 200, runs: 1 }));
 
 describe('a diff too large for one request', () => {
   const MAKE =

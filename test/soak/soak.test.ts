@@ -1,7 +1,8 @@
+import { SEED } from '../crash/sample';
 import { soak } from './soak';
 
 const KILLS = 20;
 
 test('a short soak', async () => {
-  expect(await soak({ kills: KILLS, seed: 1 })).toMatchObject({ kills: KILLS });
+  expect(await soak({ kills: KILLS, seed: SEED })).toMatchObject({ kills: KILLS });
 }, 900_000);

@@ -1,11 +1,12 @@
 // The real worker is killed just before and just after every effect of `done` and `accept`.
 import fs from 'node:fs';
 import { launchedIds } from '../../store/launch';
-import { startMortal } from '../crash/mortal';
+import { finishedWorld } from '../landing/support';
 import { until, writeFiles } from '../support/scratch';
 import { bash, submit } from '../support/script';
 import { newHome } from '../support/world';
-import { finishedWorld } from './support';
+import { startMortal } from './mortal';
+import { ALL_KILLS, sample } from './sample';
 
 jest.setTimeout(1_800_000);
 
@@ -73,8 +74,10 @@ test('whatever kill comes, the outcome is that of an undisturbed landing', async
     expect(points).toContainEqual(expect.stringMatching(`^after ${step}: (git|command)`));
 
   // A recovery can pass over later points, so those get a landing of their own.
-  for (let left = points; left.length > 0; left = left.filter((point) => !mortal.deaths().includes(point))) {
-    const fatal = left === points ? /./ : new RegExp(`^(${left.join('|').replaceAll('+', '\\+')})$`);
+  const isMissed = (point) => !mortal.deaths().includes(point);
+  for (let left = sample(points, 2); left.length > 0; left = left.filter(isMissed)) {
+    const fatal =
+      ALL_KILLS && left === points ? /./ : new RegExp(`^(${left.join('|').replaceAll('+', '\\+')})$`);
     expect(await proveAndLand(await provenWorld(), () => mortal.dieAt(fatal))).toEqual(undisturbed);
     expect(mortal.deaths()).toContain(left[0]);
   }
