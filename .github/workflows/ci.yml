@@ -11,7 +11,7 @@ permissions:
 jobs:
   ci:
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 40
     # Debian, for its Chromium. Privileged, since the sandbox's tests create namespaces.
     container:
       image: node:20-bookworm
