@@ -1,7 +1,7 @@
 // The same kills on the paths that a session takes less often.
 import { newHome } from '../support/world';
 import { startMortal } from './mortal';
-import { sample } from './sample';
+import { sampledTest } from './sample';
 import {
   compacting,
   failing,
@@ -13,6 +13,7 @@ import {
 } from './scenarios';
 import { sweep, SWEEP_TIMEOUT_MS } from './sweep';
 
+const test = sampledTest(7);
 jest.setTimeout(SWEEP_TIMEOUT_MS);
 
 let mortal;
@@ -25,40 +26,39 @@ async function sweepAll(scenario, match, effects) {
   return undisturbed;
 }
 
-async function sweepSkip(scenario) {
+test('failing a task, and unwinding its placeholder', async () => {
+  const effects = [/ask: append task_failed/, /stop: append stop/, /begin: git update-ref -- refs\/heads/];
+  const world = await sweepAll(failing, / (1\/1 ask|stop|1\/0 begin):/, effects);
+  expect(world.subjects()).toEqual(['T-001: Task 1']);
+  expect(world.tree()).toEqual(['README.md', 'a.txt', 'b.txt']);
+});
+
+test('failing a task in a worktree of its own', async () => {
+  const world = await sweepAll(failingLane, / (1\/1 ask|1\/0 begin):/, [/update-ref -- refs\/tilth\/wip/]);
+  expect(world.tree()).toEqual(['README.md', 'a.txt', 'b.txt']);
+});
+
+test.each([
+  ['in the workspace', skipping],
+  ['in a worktree of its own', skippingLane],
+])('skipping a task %s', async (_, scenario) => {
   const world = await sweepAll(scenario, / skip:|task_held/, [/skip: append task_skipped/]);
   expect(world.subjects()).toEqual([]);
   expect(world.git('show', `refs/tilth/skipped/${world.id}/T-001:half.txt`)).toBe('half');
-}
+});
 
-async function sweepRebuild(scenario, match) {
+test('compaction', async () => {
+  const effects = [/append model_fault/, /compact: model call/, /append compacted/];
+  const world = await sweepAll(compacting, / 1\/1 (ask|compact):/, effects);
+  expect(world.asked('other')).toHaveLength(1);
+});
+
+test.each([
+  ["a task's deleted worktree", rebuildingLane, / 1\/3 tool:/],
+  // It is made as any other is, so this is about the files that come back.
+  ['the deleted workspace', rebuilding, / 1\/3 tool: (git clean|rename a.txt|append worktree_ready)/],
+])('rebuilding %s', async (_, scenario, match) => {
   const world = await sweepAll(scenario, match, [/git clean/, /rename a.txt #2/, /append worktree_ready/]);
   expect(world.tree()).toEqual(['a.txt', 'built.txt']);
   expect(world.committed('a.txt')).toBe('one two');
-}
-
-const DETOURS = {
-  async 'failing a task, and unwinding its placeholder'() {
-    const effects = [/ask: append task_failed/, /stop: append stop/, /begin: git update-ref -- refs\/heads/];
-    const world = await sweepAll(failing, / (1\/1 ask|stop|1\/0 begin):/, effects);
-    expect(world.subjects()).toEqual(['T-001: Task 1']);
-    expect(world.tree()).toEqual(['README.md', 'a.txt', 'b.txt']);
-  },
-  async 'failing a task in a worktree of its own'() {
-    const world = await sweepAll(failingLane, / (1\/1 ask|1\/0 begin):/, [/update-ref -- refs\/tilth\/wip/]);
-    expect(world.tree()).toEqual(['README.md', 'a.txt', 'b.txt']);
-  },
-  'skipping a task in the workspace': () => sweepSkip(skipping),
-  'skipping a task in a worktree of its own': () => sweepSkip(skippingLane),
-  async compaction() {
-    const effects = [/append model_fault/, /compact: model call/, /append compacted/];
-    const world = await sweepAll(compacting, / 1\/1 (ask|compact):/, effects);
-    expect(world.asked('other')).toHaveLength(1);
-  },
-  "rebuilding a task's deleted worktree": () => sweepRebuild(rebuildingLane, / 1\/3 tool:/),
-  // It is made as any other is, so this is about the files that come back.
-  'rebuilding the deleted workspace': () =>
-    sweepRebuild(rebuilding, / 1\/3 tool: (git clean|rename a.txt|append worktree_ready)/),
-};
-
-test.each(sample(Object.keys(DETOURS), 1))('%s', (name) => DETOURS[name]());
+});

@@ -6,8 +6,9 @@ import { until, writeFiles } from '../support/scratch';
 import { bash, submit } from '../support/script';
 import { newHome } from '../support/world';
 import { startMortal } from './mortal';
-import { ALL_KILLS, sample } from './sample';
+import { ALL_KILLS, sample, sampledTest } from './sample';
 
+const test = sampledTest(3);
 jest.setTimeout(1_800_000);
 
 let mortal;

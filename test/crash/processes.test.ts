@@ -8,6 +8,9 @@ import { isAlive, until } from '../support/scratch';
 import { bash, COST, submit } from '../support/script';
 import { makeWorld } from '../support/world';
 import { ending, EVERYTHING, expectDone, halfway, untilDraining } from './halfway';
+import { sampledTest } from './sample';
+
+const test = sampledTest(6);
 
 test('the session goes on without its client', async () => {
   const { world, reply, client } = await halfway();

@@ -13,3 +13,15 @@ export function sample(kills, size) {
   const choice = fc.subarray(kills, { minLength: size, maxLength: size });
   return fc.sample(fc.noBias(choice), { seed: SEED, numRuns: 1 })[0];
 }
+
+/**
+ * Stands in for jest's `test` in a file whose every test makes a kill. It keeps one test in `period`, so that as many
+ * seeds in a row cover the file. Under ALL_KILLS it keeps them all.
+ */
+export function sampledTest(period) {
+  let turn = SEED;
+  const isKept = () => ALL_KILLS || turn++ % period === 0;
+  const sampled = (...args) => isKept() && test(...args);
+  sampled.each = (rows) => (name, run) => rows.forEach((row) => isKept() && test.each([row])(name, run));
+  return sampled;
+}

@@ -7,7 +7,10 @@ import { git, scratchDir, until } from '../support/scratch';
 import { accept, bash, call, gate, submit, write } from '../support/script';
 import { makeWorld } from '../support/world';
 import { ending, EVERYTHING, expectDone, halfway } from './halfway';
+import { sampledTest } from './sample';
 import { INTERRUPTED } from './scenarios';
+
+const test = sampledTest(4);
 
 test('a torn last line hinders no reader, and is cut off before the next append', async () => {
   const { world, reply } = await halfway();

@@ -1,6 +1,7 @@
 // Homes for tests. A service takes seconds to start, so each of jest's workers keeps one from file to file.
 import fs from 'node:fs';
 import path from 'node:path';
+import { readText } from '../../store/files';
 import { launchedIds } from '../../store/launch';
 import { isSessionId } from '../../store/record/catalog';
 import { locateHome } from '../../store/settings/locate-home';
@@ -35,16 +36,21 @@ async function borrow(dir) {
   if (fs.existsSync(reusableMark)) fs.rmSync(reusableMark);
   else await discard(home);
   await ensureService(home, cleanEnv());
-  const { supervisor_pid } = await workerReady(home);
+  const lent = setupOf(await workerReady(home));
 
   onCleanUp(async () => {
-    // A service that a test started has that test's environment.
     const service = readService(home);
-    if (service?.supervisor_pid !== supervisor_pid || service.ui_url) return discard(home);
+    if (!service || setupOf(service) !== lent) return discard(home);
     await empty(home);
     fs.writeFileSync(reusableMark, '');
   });
   return home;
+}
+
+/** A test may have turned the UI on, or started the service again with an environment of its own. */
+function setupOf({ supervisor_pid, ui_url }) {
+  const started = ['cmdline', 'environ'].map((name) => readText(`/proc/${supervisor_pid}/${name}`));
+  return JSON.stringify([ui_url, ...started.map((text) => text ?? supervisor_pid)]);
 }
 
 const remove = (file) => fs.rmSync(file, { recursive: true, force: true, maxRetries: 3 });
