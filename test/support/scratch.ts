@@ -16,7 +16,8 @@ export function onCleanUp(work) {
 
 /** Jest calls this. A script outside jest calls it itself. */
 export async function cleanUp() {
-  for (const work of cleanUps.splice(0).reverse()) await work();
+  // One clean-up may add another.
+  while (cleanUps.length > 0) await cleanUps.pop()();
   removeScratch();
 }
 
