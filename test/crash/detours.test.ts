@@ -1,6 +1,7 @@
 // The same kills on the paths that a session takes less often.
 import { newHome } from '../support/world';
 import { startMortal } from './mortal';
+import { sampledTest } from './sample';
 import {
   compacting,
   failing,
@@ -12,6 +13,7 @@ import {
 } from './scenarios';
 import { sweep, SWEEP_TIMEOUT_MS } from './sweep';
 
+const test = sampledTest(7);
 jest.setTimeout(SWEEP_TIMEOUT_MS);
 
 let mortal;

@@ -16,7 +16,8 @@ export function onCleanUp(work) {
 
 /** Jest calls this. A script outside jest calls it itself. */
 export async function cleanUp() {
-  for (const work of cleanUps.splice(0).reverse()) await work();
+  // One clean-up may add another.
+  while (cleanUps.length > 0) await cleanUps.pop()();
   removeScratch();
 }
 
@@ -38,10 +39,10 @@ export function writeFiles(dir, files) {
   }
 }
 
-/** An environment with none of this machine's git configuration or settings. */
+/** An environment with none of this machine's git configuration or settings, nor certificates that slow Node's start. */
 export function cleanEnv(extra = {}) {
   const kept = Object.entries(process.env).filter(
-    ([name]) => !/^(TILTH_|TEMPORAL_|GIT_(?!SSL)|MAX_EVAL)/.test(name),
+    ([name]) => !/^(TILTH_|TEMPORAL_|GIT_(?!SSL)|MAX_EVAL|NODE_EXTRA_CA_CERTS)/.test(name),
   );
   return { ...Object.fromEntries(kept), GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1', ...extra };
 }
