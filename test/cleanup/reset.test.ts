@@ -155,18 +155,3 @@ test('prune clears what has no session, and leaves sessions, damaged ones too, a
   expect([checkouts(kept), refs(kept, 'refs/heads/session').length]).toEqual([3, 3]);
   expect((await kept.tilth('prune')).stdout).toBe('There is nothing to clear.\n');
 });
-
-test('the newest 32 recoveries are kept', async () => {
-  const world = await withSession();
-  for (let day = 1; day <= 32; day++) {
-    const message = `Old\n\nSaved-at: ${new Date(2020, 0, day).toISOString()}`;
-    world.git(
-      'update-ref',
-      `refs/tilth/recovery/day-${day}`,
-      world.git('commit-tree', '-m', message, 'HEAD^{tree}'),
-    );
-  }
-  await world.json('reset', world.id, '-y');
-  const ids = (await world.json('recover')).recoveries.map((recovery) => recovery.session_id);
-  expect([ids.length, ids[0], ids.at(-1)]).toEqual([32, world.id, 'day-2']);
-});

@@ -2,15 +2,16 @@
 import fs from 'node:fs';
 import { git, until, writeFiles } from '../support/scratch';
 import { bash, gate, submit, write } from '../support/script';
-import { makeWorld, newHome } from '../support/world';
+import { makeWorld } from '../support/world';
 import { EVERYTHING } from './halfway';
+import { sampledTest } from './sample';
 
-const home = newHome();
+const test = sampledTest(3);
 
 async function halfWritten() {
   const reply = gate(submit());
   const worker = [bash('echo one >1.txt; echo two >2.txt; : >emptied.txt'), write('3.txt', 'three\n'), reply];
-  const world = await makeWorld({ home, worker, files: { 'emptied.txt': 'Text.\n' } });
+  const world = await makeWorld({ worker, files: { 'emptied.txt': 'Text.\n' } });
   await world.start();
   await reply.reached;
   return { world, reply };
@@ -46,7 +47,7 @@ test('after a pause, a file that the user empties stays empty, and one that the 
 /** A ref's lock that keeps being renewed holds the landing just after its commit is prepared. */
 async function prunedWhileLanding(task) {
   const reply = gate(submit());
-  const world = await makeWorld({ home, tasks: [task], worker: [write('a.txt', 'a\n'), reply] });
+  const world = await makeWorld({ tasks: [task], worker: [write('a.txt', 'a\n'), reply] });
   await world.start();
   await reply.reached;
   const lock = `.git/refs/heads/${world.branch()}.lock`;

@@ -4,7 +4,17 @@ import { readProject } from '../../store/feature/read-project';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { refusal } from './support';
 
-const EMPTY = { setup: [], checks: [], protect: [], copy: [], network: [], forward: [], env: [] };
+const EMPTY = {
+  setup: [],
+  checks: [],
+  protect: [],
+  copy: [],
+  network: [],
+  forward: [],
+  env: [],
+  generated: [],
+  maxDiffMb: 1,
+};
 const plain = (run) => ({ name: run, run, inputs: null, timeoutSeconds: 600 });
 
 function read(text, repo = scratchDir()) {
@@ -22,6 +32,8 @@ copy: [.env.test]
 network: [git.example.com]
 forward: [5432]
 env: [DATABASE_PASSWORD]
+generated: ["dist/**"]
+max_diff_mb: 2.5
 `;
   expect(read(text)).toEqual({
     setup: ['npm ci'],
@@ -34,6 +46,8 @@ env: [DATABASE_PASSWORD]
     network: ['git.example.com'],
     forward: [5432],
     env: ['DATABASE_PASSWORD'],
+    generated: ['dist/**'],
+    maxDiffMb: 2.5,
   });
   expect(read(`\ufeff${text.replaceAll('\n', '\r\n')}`)).toEqual(read(text));
 });

@@ -25,7 +25,7 @@ test('a broken baseline stops before any money is spent, unless that is allowed'
     code: 4,
     stop: 'baseline',
     spend_usd: 0,
-    next: `tilth resume ${world.id} --allow-failing`,
+    next: `tilth resume ${world.id}`,
   });
   expect((await world.json('resume')).stop).toBe('baseline');
   expect(world.requests).toEqual([]);
