@@ -87,6 +87,12 @@ export async function prove(step: SessionStep, key: string): Promise<Proving> {
   if (!results) return { kind: 'cut' };
 
   const proof = { ...history, checks: results, checks_digest: checksDigest(checks) };
-  session.append({ type: 'proof', payload: { step: key, ...proof } });
+  const judged = new Set(proof.verdicts.map(({ task_id }) => task_id));
+  const lost = tasksInOrder(state).filter(({ id, status }) => status === 'done' && !judged.has(id));
+  const text = `The branch no longer has the reviewed commit of ${listed(lost.map(({ id }) => id))}, which was dropped or rewritten.`;
+  session.append(lost.length > 0 && { type: 'notice', payload: { step: `lost/${commit}`, text } }, {
+    type: 'proof',
+    payload: { step: key, ...proof },
+  });
   return { kind: 'proven', proof };
 }

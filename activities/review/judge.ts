@@ -36,6 +36,7 @@ function viewOf({ session, task, attempt, work }: AttemptStep, claim: Claim, fil
     })),
     case: fenced(JSON.stringify(claim.case, null, 1), 'json'),
     conflicts: work.conflicts.length > 0 && fenced(listed(work.conflicts.map(quotedPath), FILES_LISTED)),
+    changedByUser: work.changedByUser.length > 0 && fenced(work.changedByUser.join('\n')),
     files: files.length > 0 ? fenced(diffSummary(files, FILES_LISTED)) : 'No file was changed.',
   };
 }

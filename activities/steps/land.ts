@@ -4,13 +4,13 @@ import { checksFor } from '../../store/proof';
 import { stepOf } from '../../store/record/position';
 import { type Claim, WORKSPACE } from '../../store/record/state';
 import { headRef } from '../../store/source';
-import { branchTip } from '../workspace/branch';
+import { assertBranchIsFree, branchTip } from '../workspace/branch';
 import { allReusable } from '../workspace/checks';
 import { advanceWorkspace, catchUp, currentBase } from '../workspace/follow-user';
 import { moveHead } from '../workspace/keep';
 import { mergeOnto } from '../workspace/rebase';
 import { clearAway, openWorktree } from '../workspace/worktrees';
-import { passChecks } from './check';
+import { passChecks, refuseIfEdited } from './check';
 import { steeredBack } from './steering';
 import { about, type AttemptStep, type TaskStep } from './step';
 
@@ -46,6 +46,17 @@ async function rebase(step: AttemptStep): Promise<string> {
   return tip;
 }
 
+/** The workspace's files outlive the task. If they had lost its change, as to a stash, the next task would undo it. */
+async function refuseIfUndone(step: AttemptStep, claim: Claim, base: string): Promise<boolean> {
+  if (step.work.worktree !== WORKSPACE) return false;
+  const { tree } = await step.worktree.snapshot(base);
+  if (tree === claim.tree) return false;
+  const repo = await step.session.repo();
+  const ours = new Set(await repo.changedPaths(base, claim.tree));
+  const edited = await repo.changedPaths(claim.tree, tree);
+  return edited.some((file) => ours.has(file)) && refuseIfEdited(step, claim.tree);
+}
+
 /**
  * The commit is in the record before any ref moves, so a retry lands that one, unless `git gc` has pruned it.
  * Null if a message from the user came first.
@@ -65,7 +76,7 @@ async function commitClaim(step: AttemptStep, claim: Claim): Promise<void> {
   const { session, task, attempt, work, worktree, signal } = step;
   if (signal.aborted || (await finishCutLanding(step))) return;
   const tip = await rebase(step);
-  if (!attempt.claim) return;
+  if (!attempt.claim || (await refuseIfUndone(step, claim, tip))) return;
   const checks = checksFor(session.project, [task.spec ?? attempt.task]);
   const isChecked =
     (await allReusable(session, checks, claim.tree)) || (await passChecks(step, claim.tree, true));
@@ -78,6 +89,7 @@ async function commitClaim(step: AttemptStep, claim: Claim): Promise<void> {
     await moveHead(session, WORKSPACE, worktree, sha);
   } else {
     const workspace = await openWorktree(session, WORKSPACE);
+    await assertBranchIsFree(session);
     await (await session.repo()).setRef(headRef(session.state.branch), sha, tip);
     await advanceWorkspace(session, workspace, tip, sha);
   }

@@ -6,7 +6,7 @@ import type { LiveSession } from '../live/live-session';
 import { branchTip } from '../workspace/branch';
 import { runChecks } from '../workspace/checks';
 import { setUp } from '../workspace/setup';
-import { copyFromCheckout, openWorktree } from '../workspace/worktrees';
+import { openWorktree, takeStock } from '../workspace/worktrees';
 import type { SessionStep } from './step';
 
 const SHOWN_CHARACTERS = 4000;
@@ -60,7 +60,7 @@ export async function prepare(step: SessionStep): Promise<void> {
   // Found out now, a key that cannot sign has cost nothing.
   if (!begun) await (await session.repo()).assertCanSign();
   await openWorktree(session, WORKSPACE);
-  for (const [name, { ready }] of state.worktrees) if (ready) await copyFromCheckout(session, name);
+  for (const [name, { ready }] of state.worktrees) if (ready) await takeStock(session, name);
 
   if (state.baselineSettled || begun || project.checks.length === 0) return;
   const trouble = await setUp(step, WORKSPACE);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { destructiveReason } from '../shell/destructive';
 import { endingOf, outputExcerpt, outputName, runInWorktree } from '../workspace/commands';
-import { currentBase, undoWorkersGit } from '../workspace/follow-user';
+import { currentBase, undoCutGit, undoWorkersGit } from '../workspace/follow-user';
 import { omittable } from './omittable';
 import { answered, called, type CallStep, ofCall, type Tool } from './tool';
 
@@ -19,8 +19,7 @@ const schema = z.object({
   ),
 });
 
-async function finish(step: CallStep, ending: string, failed: boolean): Promise<void> {
-  await undoWorkersGit(step);
+function finish(step: CallStep, ending: string, failed: boolean): void {
   const output = outputExcerpt(step.session, outputName(step.key)).trimEnd();
   step.session.append(answered(step, `${output}${output && '\n'}[${ending}]`, { failed }));
 }
@@ -34,7 +33,10 @@ export const bashTool: Tool<z.infer<typeof schema>> = {
   async perform({ command, timeout_seconds }, step) {
     const { session, task, attempt, work } = step;
     // Its start is in the record and its end is not, so it may have run.
-    if (attempt.openCall) return finish(step, INTERRUPTED, false);
+    if (attempt.openCall) {
+      await undoCutGit(step);
+      return finish(step, INTERRUPTED, false);
+    }
 
     const reason = session.state.terms.limits.sandbox ? null : destructiveReason(command);
     const hook = { ...ofCall(step), hook: 'pre_tool', outcome: reason ? 'block' : 'allow' };
@@ -59,7 +61,8 @@ export const bashTool: Tool<z.infer<typeof schema>> = {
       task: task.id,
       output: outputName(step.key),
     });
-    if (outcome.ended === 'aborted') await finish(step, INTERRUPTED, false);
-    else await finish(step, endingOf(outcome), outcome.exitCode !== 0);
+    await undoWorkersGit(step);
+    if (outcome.ended === 'aborted') finish(step, INTERRUPTED, false);
+    else finish(step, endingOf(outcome), outcome.exitCode !== 0);
   },
 };

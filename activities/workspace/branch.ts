@@ -1,5 +1,6 @@
 // Where the session's branch stands.
 import { TilthError } from '../../store/errors';
+import { usersCheckouts } from '../../store/landing/target';
 import { headRef } from '../../store/source';
 import type { LiveSession } from '../live/live-session';
 
@@ -14,4 +15,14 @@ export async function branchTip(session: LiveSession): Promise<string> {
     throw new TilthError(`The branch ${branch} is gone, and the repo has no commit to make it again at.`);
   await repo.setRef(headRef(branch), known, null);
   return known;
+}
+
+/** Moving the branch under a checkout of the user's would leave its files as a change that undoes the move. */
+export async function assertBranchIsFree(session: LiveSession): Promise<void> {
+  const { branch } = session.state;
+  const [elsewhere] = await usersCheckouts(session.record, await session.repo(), branch);
+  if (!elsewhere) return;
+  throw new TilthError(`The branch ${branch} is checked out in ${elsewhere.repo.root}.`, {
+    hint: 'Switch to another branch there, and then resume.',
+  });
 }

@@ -2,12 +2,11 @@
 import { digest } from '../../store/digest';
 import { globMatcher } from '../../store/feature/globs';
 import type { Check } from '../../store/feature/model';
-import { listed } from '../../store/format';
 import type { CheckResult } from '../../store/record/events';
 import type { LiveSession } from '../live/live-session';
 import type { SessionStep } from '../steps/step';
 import { endingOf, outputName, runInWorktree } from './commands';
-import { putBack } from './pins';
+import { putBackAfterCheck, whilePinned } from './pins';
 import { openWorktree } from './worktrees';
 
 export interface CheckRun {
@@ -33,14 +32,6 @@ export async function allReusable(session: LiveSession, checks: Check[], tree: s
   return fingerprints.every((fingerprint) => session.state.passedChecks.has(fingerprint));
 }
 
-/** The files of `tree` that a check changed or deleted. New files, such as a coverage report, are no fault. */
-async function rewrittenFiles(session: LiveSession, tree: string, after: string): Promise<string[]> {
-  if (after === tree) return [];
-  const repo = await session.repo();
-  const before = new Set((await repo.listTree(tree)).map((file) => file.path));
-  return (await repo.changedPaths(tree, after)).filter((file) => before.has(file));
-}
-
 async function runCheck(
   step: SessionStep,
   run: CheckRun,
@@ -51,31 +42,22 @@ async function runCheck(
   const { worktree: name, base, tree } = run;
   const worktree = await openWorktree(session, name);
   const output = outputName(`${run.key}/check-${fingerprint.slice(0, 8)}`);
-  const pin = { worktree: name, base, tree, output };
-  session.pinning.add(name);
-  try {
-    session.append({ type: 'worktree_pinned', payload: pin });
+  return whilePinned(session, worktree, { worktree: name, base, tree, output }, async (pin) => {
     const command = { command: check.run, timeoutSeconds: check.timeoutSeconds, worktree: name, output };
     const outcome = await runInWorktree(step, { ...command, task: run.task?.id ?? null });
-    const rewritten = await rewrittenFiles(session, tree, await putBack(session, worktree, pin));
+    const flaw = await putBackAfterCheck(session, worktree, pin);
     if (outcome.ended === 'aborted') return null;
-    const rewrite =
-      rewritten.length > 0
-        ? ` It changed ${listed(rewritten)}, so it did not judge the files as they would be committed. They were put back.`
-        : '';
     return {
       name: check.name,
       run: check.run,
       fingerprint,
-      passed: outcome.exitCode === 0 && outcome.ended === 'exit' && !rewrite,
+      passed: outcome.exitCode === 0 && outcome.ended === 'exit' && !flaw,
       reused: false,
-      outcome: endingOf(outcome) + rewrite,
+      outcome: flaw ? `${endingOf(outcome)} ${flaw}` : endingOf(outcome),
       duration_ms: Math.round(outcome.durationMs),
       output,
     };
-  } finally {
-    session.pinning.delete(name);
-  }
+  });
 }
 
 /** The result of every check, a pass being reused while its inputs are unchanged. Null if the step was cut. */

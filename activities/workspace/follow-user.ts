@@ -41,14 +41,20 @@ export async function assertHeadHas(
 }
 
 /** Without the sandbox a command can commit. Its changes stay in the files, so that they are reviewed. */
-export async function undoWorkersGit({ session, task, work, worktree }: WorkStep): Promise<void> {
+export async function undoWorkersGit({ session, work, worktree }: WorkStep): Promise<void> {
   const { terms, branch } = session.state;
-  if (terms.limits.sandbox || task.attempt?.openCall?.tool !== 'bash' || !work.base) return;
+  if (terms.limits.sandbox || !work.base) return;
   const head = await worktree.head();
   const isInPlace =
     head?.commit === work.base && head.branch === (work.worktree === WORKSPACE ? branch : null);
   if (!isInPlace || operationUnderWay(worktree.gitDir))
     await moveHead(session, work.worktree, worktree, work.base);
+}
+
+/** The same after a crash in a command. The user has had time to use git since, so only one that names git is blamed. */
+export async function undoCutGit(step: WorkStep): Promise<void> {
+  const call = step.task.attempt?.openCall;
+  if (call?.tool === 'bash' && /\bgit\b/.test(JSON.stringify(call.args))) await undoWorkersGit(step);
 }
 
 /**
@@ -72,7 +78,7 @@ async function withoutPlaceholders({ session, task, work }: WorkStep, tip: strin
 /** Gives the commit that the task's work is measured from, after taking in whatever was done to the branch. */
 export async function currentBase(step: WorkStep): Promise<string> {
   const { session, work, worktree } = step;
-  await undoWorkersGit(step);
+  await undoCutGit(step);
   if (work.worktree !== WORKSPACE && work.base) {
     await assertHeadHas(session, work.worktree, worktree, work.base);
     return work.base;

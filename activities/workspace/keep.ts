@@ -1,16 +1,18 @@
 // Whatever someone has left in a worktree is kept, and named, before the session moves on from it.
 import fs from 'node:fs';
 import path from 'node:path';
-import { commitsLeftBehind } from '../../store/cleanup/git-state';
+import { commitsLeftBehind, partsInGitDir } from '../../store/cleanup/git-state';
 import { detachSubmodules, trackedRepos } from '../../store/cleanup/inner-repos';
 import { rescue } from '../../store/cleanup/rescue';
 import { listed, shortSha } from '../../store/format';
+import { canonical, registeredAdminDirs } from '../../store/git/admin-dir';
 import { displacedRef, keptRef } from '../../store/git/refs';
 import type { Snapshot } from '../../store/git/snapshot';
 import type { Worktree } from '../../store/git/worktree';
 import { occupantOf, WORKSPACE } from '../../store/record/state';
 import { headRef, isPlaceholder } from '../../store/source';
 import type { LiveSession } from '../live/live-session';
+import { assertBranchIsFree } from './branch';
 
 async function keep(session: LiveSession, name: string, commit: string, what: string): Promise<void> {
   const ref = keptRef(session.id, shortSha(name));
@@ -78,6 +80,14 @@ async function keepGitState(
   await keepFiles(session, staged, head.commit, `The files that were staged in ${worktree.dir}`);
 }
 
+/** A worktree's git dir outlasts its folder. This keeps what only it holds, before both are made again at `next`. */
+export async function keepFromGitDir(session: LiveSession, name: string, next: string): Promise<void> {
+  const repo = await session.repo();
+  for (const gitDir of registeredAdminDirs(repo.commonDir, canonical(session.paths.worktree(name))))
+    for (const { commit } of await partsInGitDir(repo, gitDir, name, undefined))
+      await keepCommit(session, name, commit, next);
+}
+
 /** Puts the worktree's HEAD and index at `commit`, and for the workspace the session's branch too. */
 export async function moveHead(
   session: LiveSession,
@@ -87,6 +97,7 @@ export async function moveHead(
 ): Promise<void> {
   await keepGitState(session, name, worktree, commit);
   if (name !== WORKSPACE) return worktree.setHead(commit, null);
+  await assertBranchIsFree(session);
   const { branch } = session.state;
   const tip = await (await session.repo()).resolve(headRef(branch));
   if (tip) await keepCommit(session, name, tip, commit);

@@ -1,5 +1,5 @@
 // Moving a task's work onto another commit: the tip after other lanes have landed, or after the user has moved it.
-import { shortSha } from '../../store/format';
+import { listed, shortSha } from '../../store/format';
 import { snapshotRef } from '../../store/git/refs';
 import { replay, type Replayed } from '../../store/git/replay';
 import type { Worktree } from '../../store/git/worktree';
@@ -11,31 +11,55 @@ import { sentBack } from '../tools/tool';
 import { type Pin, putBack } from './pins';
 import { saveWork, told } from './snapshots';
 
+const FILES_NAMED = 20;
+
 export interface WorkStep extends TaskStep {
   work: Work;
   worktree: Worktree;
 }
 
+/** The user's commit may hold some of the worker's own changes, which no diff will show from now on. */
+async function rebasedEvents(
+  step: WorkStep,
+  base: string,
+  { tree, conflicts }: Replayed,
+): Promise<MaybeEvent[]> {
+  const { session, task, work } = step;
+  const repo = await session.repo();
+  const isUsers =
+    work.worktree === WORKSPACE && !!work.base && work.base !== base && (await repo.has(work.base));
+  const files = isUsers && work.base ? listed(await repo.changedPaths(work.base, base), FILES_NAMED) : '';
+  const text = `${task.id} now builds on ${shortSha(base)}, where you left the branch. No review covers what that changes: ${files}.`;
+  return [
+    {
+      type: 'task_rebased',
+      payload: { ...about(step), base, tree, conflicts, changed_by_user: files || undefined },
+    },
+    !!files && { type: 'notice', payload: { text } },
+  ];
+}
+
 /** A claim stands only if the files on `onto` are the reviewed change, and nothing else. */
-async function rebased(step: WorkStep, onto: string, { tree, conflicts }: Replayed): Promise<MaybeEvent[]> {
+async function rebased(step: WorkStep, onto: string, files: Replayed): Promise<MaybeEvent[]> {
   const { session, task, work } = step;
   const { attempt } = task;
-  const event = { type: 'task_rebased' as const, payload: { ...about(step), base: onto, tree, conflicts } };
+  const { tree, conflicts } = files;
+  const events = await rebasedEvents(step, onto, files);
   const news =
     conflicts.length > 0
       ? render('conflict', { files: conflicts })
       : render('branch-moved', { base: shortSha(onto) });
-  if (!attempt?.claim || !work.base) return [event, told(task, news)];
+  if (!attempt?.claim || !work.base) return [...events, told(task, news)];
 
   const repo = await session.repo();
   const reviewed =
     conflicts.length === 0 &&
     (await repo.has(work.base)) &&
     (await replay(repo, work.base, attempt.claim.tree, onto));
-  if (reviewed && reviewed.tree === tree) return [event];
+  if (reviewed && reviewed.tree === tree) return events;
   const cause = work.worktree === WORKSPACE ? news : 'The files have changed since you submitted them.';
   const reason = conflicts.length > 0 ? news : `${cause} Look them over, and submit again.`;
-  return [event, sentBack({ ...step, attempt, base: onto }, reason)];
+  return [...events, sentBack({ ...step, attempt, base: onto }, reason)];
 }
 
 /** For files that stand on `onto` already, as after a commit made among them. */

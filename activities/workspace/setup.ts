@@ -5,7 +5,7 @@ import { excerptFile } from '../shell/excerpt';
 import { held, type SessionStep, type TaskStep } from '../steps/step';
 import { branchTip } from './branch';
 import { endingOf, outputName, runInWorktree } from './commands';
-import { putBackAfterSetup } from './pins';
+import { putBackAfterSetup, whilePinned } from './pins';
 import { openWorktree } from './worktrees';
 
 const TIMEOUT_SECONDS = 3600;
@@ -60,16 +60,12 @@ export function setUp(step: SessionStep, name: string, task: string | null = nul
     if (pendingSetup(state, name).length === 0) return null;
 
     const base = (await worktree.head())?.commit ?? (await branchTip(session));
-    const pin = { worktree: name, base, tree: (await worktree.snapshot(base)).tree, setup: true };
-    session.pinning.add(name);
-    try {
-      session.append({ type: 'worktree_pinned', payload: pin });
+    const { tree } = await worktree.snapshot(base);
+    return whilePinned(session, worktree, { worktree: name, base, tree, setup: true }, async (pin) => {
       const trouble = await runSteps(step, name, task);
       await putBackAfterSetup(session, worktree, pin);
       return trouble;
-    } finally {
-      session.pinning.delete(name);
-    }
+    });
   });
 }
 

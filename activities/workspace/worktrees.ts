@@ -11,7 +11,7 @@ import type { LiveSession } from '../live/live-session';
 import { redoEdit } from '../tools/file-tools';
 import { branchTip } from './branch';
 import { endStrayCommands } from './commands';
-import { keepRemains } from './keep';
+import { keepFromGitDir, keepRemains } from './keep';
 import { releasePin } from './pins';
 import { refillLostFiles } from './power-cut';
 
@@ -52,10 +52,8 @@ async function assertIgnored(
 }
 
 /** Copies the project's `copy` files that the worktree lacks. */
-export async function copyFromCheckout(session: LiveSession, name: string): Promise<void> {
+async function copyFromCheckout(session: LiveSession, name: string, worktree: Worktree): Promise<void> {
   const dir = session.paths.worktree(name);
-  const worktree = find(await session.repo(), dir);
-  if (!worktree) return;
   await worktree.leaveOutCopied(session.project.copy);
   for (const file of session.project.copy) {
     const [from, to] = [path.join(session.state.source, file), path.join(dir, file)];
@@ -75,6 +73,18 @@ export async function copyFromCheckout(session: LiveSession, name: string): Prom
     fs.mkdirSync(path.dirname(to), { recursive: true });
     fs.renameSync(staged, to);
   }
+}
+
+/** Takes account of the ignored files that were added to a worktree, or cleaned out of it, while the session waited. */
+export async function takeStock(session: LiveSession, name: string): Promise<void> {
+  const worktree = find(await session.repo(), session.paths.worktree(name));
+  if (!worktree) return;
+  await copyFromCheckout(session, name, worktree);
+  const step = `cleaned/${session.state.run}/${name}`;
+  if (await worktree.hasLostSetup())
+    session.append({ type: 'worktree_ready', payload: { worktree: name, step } });
+  const since = session.state.worktrees.get(name)?.openSince;
+  if (since) await worktree.leaveOutIgnoredSince(Date.parse(since));
 }
 
 /** A folder that git no longer knows may hold the user's edits, so it is moved and not removed. */
@@ -99,6 +109,7 @@ async function build(session: LiveSession, repo: Repo, name: string): Promise<Wo
 
   const halfMade = state.worktrees.get(name)?.ready === false;
   if (fs.existsSync(dir) && !halfMade) moveAside(session, dir);
+  await keepFromGitDir(session, name, name === WORKSPACE ? tip : commit);
   session.append({ type: 'worktree_creating', payload: { worktree: name } });
   const worktree = await Worktree.create(repo, dir, { commit, branch: null });
   if (task && work?.snapshot) {
@@ -106,7 +117,7 @@ async function build(session: LiveSession, repo: Repo, name: string): Promise<Wo
     const files = (await repo.has(work.snapshot)) ? work.snapshot : snapshotRef(session.id, task.id);
     await worktree.restore(commit, files);
   }
-  await copyFromCheckout(session, name);
+  await copyFromCheckout(session, name, worktree);
   for (const call of work?.editsSince ?? []) await redoEdit(session, name, worktree, call);
   if (name === WORKSPACE) await worktree.attach(state.branch);
   session.append({ type: 'worktree_ready', payload: { worktree: name } });

@@ -13,6 +13,7 @@ const UNFINISHED_FILES = /^(MERGE_|BISECT_|rebase-)|^(SQUASH_MSG|sequencer|(inde
 const OPERATIONS: Record<string, string> = {
   MERGE_HEAD: 'merge',
   'rebase-merge': 'rebase',
+  'rebase-apply/applying': 'am',
   'rebase-apply': 'rebase',
   CHERRY_PICK_HEAD: 'cherry-pick',
   REVERT_HEAD: 'revert',

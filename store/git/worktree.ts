@@ -7,7 +7,15 @@ import { advance, checkOut, isHalfAdvanced, originOf, restore, revertFiles } fro
 import { NO_LFS_DOWNLOADS } from './config';
 import { lastMoveOfHead, writeHead } from './head';
 import { editedSubmodules, editsInSubmodules, editsSince, headOf, listFiles } from './inspect';
-import { asCopied, leaveOutCopied, leaveOutNew, readLeftOut } from './left-out';
+import {
+  asCopied,
+  hasLostSetup,
+  leaveOutCopied,
+  leaveOutIgnoredSince,
+  leaveOutNew,
+  leaveOutRewritten,
+  readLeftOut,
+} from './left-out';
 import { pastPipes } from './pipes';
 import { dropCache, installIndex, stagedTree, withIndex, type Area } from './private-index';
 import type { Repo } from './repo';
@@ -100,6 +108,18 @@ export class Worktree {
   /** No snapshot takes the files that are here now and not in `tree`, unless they are written again. */
   leaveOutNew(tree: string): Promise<void> {
     return this.inArea((area) => leaveOutNew(area, tree));
+  }
+
+  leaveOutIgnoredSince(since: number): Promise<void> {
+    return this.inArea((area) => leaveOutIgnoredSince(area, since));
+  }
+
+  leaveOutRewritten(tree: string): Promise<void> {
+    return this.inArea((area) => leaveOutRewritten(area, tree));
+  }
+
+  async hasLostSetup(): Promise<boolean> {
+    return hasLostSetup(await this.area());
   }
 
   /**

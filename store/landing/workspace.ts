@@ -38,14 +38,14 @@ export async function uncommittedWork(
     worktree.edits(),
     worktree.git(['rev-parse', '--verify', 'HEAD']),
   ]);
-  if (edits.length > 0) return `has uncommitted edits (${listed(edits, 3)})`;
-  return head === tip ? null : `is not on the branch ${record.state.branch}`;
+  if (head !== tip) return `is not on the branch ${record.state.branch}`;
+  return edits.length > 0 ? `has uncommitted edits (${listed(edits, 3)})` : null;
 }
 
 export async function assertCommitted(record: SessionRecord, repo: Repo, tip: string): Promise<void> {
   const work = await uncommittedWork(record, repo, tip);
   if (!work) return;
   throw new TilthError(`The worktree of session ${record.id} ${work}.`, {
-    hint: `Commit that work to the session's branch, or undo it, in ${record.paths.worktree()}.`,
+    hint: `In ${record.paths.worktree()}, have ${record.state.branch} checked out, and commit or undo any edits.`,
   });
 }

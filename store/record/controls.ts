@@ -56,11 +56,10 @@ export function changeCaps(
 const isListening = (task: TaskState): boolean =>
   !isSettled(task) && !task.skipRequested && !task.attempt?.claim?.prepared;
 
-/** None stands for whichever task asks the worker next. */
+/** Every task that has begun. With none, the message is for the next to begin. */
 function addressees(state: SessionState, named: string | undefined): TaskState[] {
   if (named !== undefined) return [findTask(state, named)];
-  const inFlight = tasksInOrder(state).filter((task) => task.status === 'running' && isListening(task));
-  return inFlight.length > 1 || inFlight.some((task) => task.held?.reason === 'blocked') ? inFlight : [];
+  return tasksInOrder(state).filter((task) => task.work && isListening(task));
 }
 
 /** Gives the tasks that the message is for. It is decided under the record's lock, so no task can land in between. */

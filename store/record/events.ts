@@ -219,6 +219,8 @@ export const PAYLOADS = {
     output: z.string().optional(),
     /** The tree that `tree` was merged from, so nothing is lost with it. */
     merged: z.string().optional(),
+    /** Where HEAD stood as the command began. */
+    head: z.string().optional(),
     /** The command is setup, whose new files stay. */
     setup: z.boolean().optional(),
   }),
@@ -303,7 +305,14 @@ export const PAYLOADS = {
   }),
   ledger_appended: event(ofIteration),
   /** The task's work now builds on the session's tip, `base`. */
-  task_rebased: event({ ...ofIteration, base: z.string(), tree: z.string(), conflicts: z.array(z.string()) }),
+  task_rebased: event({
+    ...ofIteration,
+    base: z.string(),
+    tree: z.string(),
+    conflicts: z.array(z.string()),
+    /** The files that differ from the last base because the user moved the branch, in words. */
+    changed_by_user: z.string().optional(),
+  }),
   commit_prepared: event({ ...ofTask, sha: z.string(), parent: z.string() }),
   task_done: event({ ...ofTask, summary: z.string().default('') }),
   commit: event({ ...ofTask, sha: z.string().nullable() }),

@@ -75,11 +75,12 @@ export const taskEffects: Effects = {
     const { work } = taskIn(state, task_id);
     if (work) work.inConflict = false;
   },
-  task_rebased(state, { task_id, base, tree, conflicts }) {
+  task_rebased(state, { task_id, base, tree, conflicts, changed_by_user }) {
     const { work } = taskIn(state, task_id);
     if (!work) return;
     Object.assign(work, { base, snapshot: tree, editsSince: [], unsaved: false, placeholder: null });
     work.conflicts = [...new Set([...work.conflicts, ...conflicts])];
+    if (changed_by_user) work.changedByUser.push(changed_by_user);
     work.inConflict ||= conflicts.length > 0;
     if (work.worktree === WORKSPACE) state.tip = base;
   },

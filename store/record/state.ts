@@ -81,6 +81,8 @@ export interface Work {
   beforeMerge: string | null;
   /** A merge has conflicted since the last submission. */
   inConflict: boolean;
+  /** For each time that the user moved the branch under it, the files that this changed. */
+  changedByUser: string[];
   /** The FAILED commit that holds it on the session's branch. */
   placeholder: string | null;
 }
@@ -198,6 +200,7 @@ export function newWork(worktree: string, base: string | null): Work {
     conflicts: [],
     beforeMerge: null,
     inConflict: false,
+    changedByUser: [],
     placeholder: null,
   };
 }

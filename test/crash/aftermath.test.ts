@@ -79,3 +79,13 @@ test('a task whose commit is prepared and not on the branch can be skipped', asy
   expect(world.subjects()).toEqual([]);
   expect(world.git('show', `refs/tilth/skipped/${world.id}/T-001:a.txt`)).toBe('a');
 });
+
+test("without the sandbox, a commit made after a crash in a command is still the user's", async () => {
+  const world = await makeWorld({ worker: [bash('touch began; sleep 600'), submit()] });
+  await world.start('--no-sandbox');
+  await until(() => fs.existsSync(world.file('workspace/began')));
+  await world.kill(...EVERYTHING);
+  git(world.file('workspace'), 'commit', '--allow-empty', '-m', 'Mine');
+  await world.json('resume');
+  expect(world.subjects()).toEqual(['Mine', 'T-001: Task 1']);
+});

@@ -73,7 +73,7 @@ test('fixtures keep their markers, whichever side brought them', async () => {
 test('markers are found in a file that was renamed, and when git has pruned the earlier work', async () => {
   const { text, left } = await inOneFile('a', ['0\n', '1\n', '2\n']);
   expect(await left({ a: null, b: text('a') })).toEqual(['b:1']);
-  expect(await left({ a: '1\n=======\n2\n' }, () => 'f'.repeat(40))).toEqual(['a:2']);
+  expect(await left({ a: '1\n=======\n2\n' }, 'f'.repeat(40))).toEqual(['a:2']);
 });
 
 test('a conflict without markers is left to the review, but a file that git set aside is not', async () => {

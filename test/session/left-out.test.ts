@@ -1,12 +1,12 @@
 // What is in a worktree and is nobody's work reaches no commit.
 import fs from 'node:fs';
-import { writeFiles } from '../support/scratch';
-import { bash, submit, write } from '../support/script';
+import { git, writeFiles } from '../support/scratch';
+import { bash, call, submit, write } from '../support/script';
 import { makeWorld } from '../support/world';
 
 const notices = (world) => world.events('notice').map(({ text }) => text);
 
-test('a copied secret reaches no ref when the worker overwrites .gitignore, fails, is rebuilt and is skipped', async () => {
+test('no secret is committed when the worker overwrites .gitignore, fails, is rebuilt and is skipped', async () => {
   const world = await makeWorld({
     files: { '.gitignore': '.env.test\nbuilt\n' },
     project: { copy: ['.env.test'], setup: ['mkdir -p built; cp .env.test built/config'] },
@@ -19,7 +19,10 @@ test('a copied secret reaches no ref when the worker overwrites .gitignore, fail
   fs.rmSync(world.file('workspace'), { recursive: true });
   expect((await world.json('resume')).stop).toBe('iter_cap');
   await world.json('skip', '--task', 'T-001');
-  expect(world.git('cat-file', '--batch-all-objects', '--batch')).not.toContain('hunter2');
+  expect(world.git('rev-list', '--objects', '--all', '--reflog')).not.toContain('.env.test');
+  expect(world.git('ls-tree', '--name-only', `refs/tilth/skipped/${world.id}/T-001`)).toBe(
+    '.gitignore\nREADME.md',
+  );
   expect(fs.readFileSync(world.file('workspace/.env.test'), 'utf8')).toContain('hunter2');
 });
 
@@ -28,7 +31,7 @@ test('what setup leaves or changes lands in no commit, unless a task writes it',
     tasks: 2,
     project: {
       setup: ['echo made >made.txt; echo made >other.txt; echo more >>README.md'],
-      checks: ['test -f made.txt && touch report.txt'],
+      checks: ['test -f made.txt && touch made.txt report.txt'],
     },
     worker: { 'T-001': [bash('touch a'), submit()], 'T-002': [write('other.txt', 'mine\n'), submit()] },
   });
@@ -37,7 +40,7 @@ test('what setup leaves or changes lands in no commit, unless a task writes it',
   expect(world.asked('worker', 'T-001')[1].last).toMatch(/left out of your diff.*: made\.txt, other\.txt/);
   expect(notices(world)).toEqual([
     expect.stringMatching(/^Setup left made\.txt, other\.txt/),
-    expect.stringMatching(/^Setup changed README\.md\. That was undone/),
+    expect.stringMatching(/^Changes to README\.md during setup were undone/),
   ]);
 });
 
@@ -49,4 +52,18 @@ test('the worker is told of a file over 100 MB, and cannot submit with it', asyn
   expect(world.asked('worker')[1].last).toMatch(/over 100 MB.*: big\.img/);
   expect(world.results()[1]).toMatch(/not reviewed[^]*over 100 MB.*: big\.img/);
   expect(world.tree()).toEqual(['README.md', 'a']);
+});
+
+test('after a `git clean`, setup runs again, and a secret added by hand is not committed', async () => {
+  const world = await makeWorld({
+    files: { '.gitignore': 'deps\n.env\n' },
+    project: { setup: ['mkdir deps; touch deps/a'], checks: ['test -f deps/a'] },
+    worker: [call('report_blocked', { reason: 'Wait.' }), [write('.gitignore', ''), submit()]],
+  });
+  const { workspace } = await world.run();
+  git(workspace, 'clean', '-fdX');
+  writeFiles(workspace, { '.env': 'PASSWORD=hunter2\n' });
+  expect((await world.json('resume')).proof).toBe('current');
+  expect(world.events('setup_finished')).toHaveLength(2);
+  expect(world.tree()).toEqual(['.gitignore', 'README.md']);
 });

@@ -187,7 +187,7 @@ test('bad calls, odd bytes and markup go back as results, and no control charact
   expect(type).toMatch(/expected string[^]*path/);
   expect(shape).toContain('ac_coverage');
   expect(command).toMatch(/^caf\ufffd\n\[\/users\][^]*\[Exit code 3\.\]$/);
-  expect(world.asked('evaluator')[0].prompt).toContain('+caf\ufffd');
+  expect(world.asked('evaluator')[0].prompt).toContain('+caf⟦E9⟧');
   expect(stderr).toContain('[/users]');
   expect(stderr).not.toMatch(/(?!\n)\p{Cc}/u);
 });

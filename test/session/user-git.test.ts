@@ -165,3 +165,46 @@ test.each([
   expect(fs.readdirSync(path.join(rescued, folder)).sort()).toEqual(['big.img', 'tool']);
   expect(fs.readdirSync(path.join(rescued, folder, 'tool')).sort()).toEqual(['.git', 'main.c']);
 });
+
+test.each(['setup', 'checks'])(
+  'a commit made while %s run is not undone with their leftovers',
+  async (key) => {
+    const waits = '[[ -z $TILTH_TASK ]] || until [[ -f go.log ]]; do touch waits.log; sleep 0.05; done';
+    const world = await makeWorld({ files: { '.gitignore': '*.log\n' }, project: { [key]: [waits] } });
+    await world.start();
+    const dir = world.file('workspace');
+    await until(() => fs.existsSync(path.join(dir, 'waits.log')));
+    commitOnly(dir, { 'README.md': 'Mine.\n', 'mine.txt': 'mine\n' });
+    writeFiles(dir, { 'notes.txt': 'Notes.\n', 'go.log': '' });
+    expect((await world.finish()).proof).toBe('current');
+    expect(['README.md', 'mine.txt'].map(world.committed)).toEqual(['Mine.', 'mine']);
+    expect(world.asked('evaluator')[0].prompt).toMatch(/commits of their own[^]*README\.md, mine\.txt/);
+    const holder = key === 'setup' ? `refs/tilth/displaced/${world.id}` : world.branch();
+    expect(world.git('show', `${holder}:notes.txt`)).toBe('Notes.');
+  },
+);
+
+test('work that is stashed during its review goes back to the worker, and is not committed', async () => {
+  const { world } = await during('evaluator', (_, dir) => git(dir, 'stash', '-u'));
+  expect(world.results()[1]).toContain('The files have changed');
+  expect(git(world.file('workspace'), 'status', '--porcelain')).toBe('');
+});
+
+test("a lane's commit is kept when its folder is deleted", async () => {
+  const meddle = (_, dir) => {
+    const commit = commitOnly(dir, { 'mine.txt': 'mine\n' });
+    fs.rmSync(dir, { recursive: true });
+    return commit;
+  };
+  const { world, result } = await during('worker', meddle, { tasks: [FREE] });
+  expect(world.git('rev-parse', ...keptRefs(world))).toBe(result);
+});
+
+test('the branch is not moved while the user has it checked out', async () => {
+  const { world, status } = await during('worker', (world) =>
+    world.git('switch', '--ignore-other-worktrees', world.branch()),
+  );
+  expect(status.stop_detail).toContain(`is checked out in ${world.repo}`);
+  world.git('switch', 'main');
+  expect((await world.json('resume')).proof).toBe('current');
+});
