@@ -12,7 +12,7 @@ const UNDO = 'Undo these changes (`git show HEAD:path > path`, or delete a new f
 
 /** One line for each rule that the files break, saying what to do about it. */
 export async function objectionsTo(step: AttemptStep, snapshot: Snapshot): Promise<string[]> {
-  const { tree, nestedRepos, oversized, unignored } = snapshot;
+  const { tree, nestedRepos, oversized, copies } = snapshot;
   const { session, task, attempt, worktree, base } = step;
   const { protect, copy } = session.project;
   const { scope } = task.spec ?? attempt.task;
@@ -22,8 +22,8 @@ export async function objectionsTo(step: AttemptStep, snapshot: Snapshot): Promi
     worktree.editedSubmodules(base),
     diffForReview(step, tree),
   ]);
-  const under = (names: string[], files = changed): string[] =>
-    files.filter((file) => names.some((name) => isInside(path.join('/', name), path.join('/', file))));
+  const under = (names: string[]): string[] =>
+    changed.filter((file) => names.some((name) => isInside(path.join('/', name), path.join('/', file))));
   const inScope = globMatcher(scope ?? ['**']);
 
   const rules: [string, string[]][] = [
@@ -34,8 +34,8 @@ export async function objectionsTo(step: AttemptStep, snapshot: Snapshot): Promi
       changed.filter((file) => !inScope(file)),
     ],
     [
-      "These were copied from the user's checkout, and must stay ignored by git",
-      under(copy, [...changed, ...unignored]),
+      "These were copied from the user's checkout, or have the same content, and must stay ignored by git",
+      [...under(copy), ...copies],
     ],
     [
       `A file over ${MAX_FILE_MEGABYTES} MB cannot be committed. Remove or ignore it, or undo your change`,

@@ -4,7 +4,7 @@ import { render } from '../prompts/render';
 import { branchTip } from '../workspace/branch';
 import { assertHeadHas, catchUp, currentBase } from '../workspace/follow-user';
 import { saveWork } from '../workspace/snapshots';
-import { openWorktree } from '../workspace/worktrees';
+import { openSavable, openWorktree } from '../workspace/worktrees';
 import { readPlanAgain } from './read-plan';
 import { about, promptEvent, type TaskStep } from './step';
 
@@ -18,7 +18,7 @@ async function baseFor(step: TaskStep, name: string): Promise<string> {
   const { session, task } = step;
   const { work } = task;
   if (name !== WORKSPACE) return work?.base ?? branchTip(session);
-  const worktree = await openWorktree(session, name);
+  const worktree = await (work ? openSavable(session, task, work) : openWorktree(session, name));
   if (!work) {
     await assertHeadHas(session, name, worktree, await branchTip(session));
     return catchUp(session, worktree);

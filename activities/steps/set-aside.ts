@@ -7,14 +7,15 @@ import { type Work, WORKSPACE } from '../../store/record/state';
 import { currentBase } from '../workspace/follow-user';
 import { keepDisplaced, moveHead, rescueUnsaved } from '../workspace/keep';
 import { saveWork } from '../workspace/snapshots';
-import { clearAway, openWorktree } from '../workspace/worktrees';
+import { clearAway, openSavable } from '../workspace/worktrees';
 import { finishCutLanding } from './land';
 import { about, type AttemptStep, type TaskStep } from './step';
 
 export async function failTask(step: AttemptStep, reason: FailureReason): Promise<void> {
-  const { session, task, work, worktree } = step;
+  const { session, task, work } = step;
   const repo = await session.repo();
-  const base = await currentBase(step);
+  const worktree = await openSavable(session, task, work);
+  const base = await currentBase({ ...step, worktree });
   const { tree } = await saveWork(session, task, worktree, base);
   const sha = await repo.commitTree({
     tree,
@@ -31,7 +32,7 @@ export async function failTask(step: AttemptStep, reason: FailureReason): Promis
 async function withdraw(step: TaskStep, work: Work): Promise<string | null> {
   const { session, task } = step;
   const repo = await session.repo();
-  const worktree = await openWorktree(session, work.worktree);
+  const worktree = await openSavable(session, task, work);
   const base = await currentBase({ ...step, work, worktree });
   const [snapshot, clean] = await Promise.all([worktree.snapshot(base), repo.treeOf(base)]);
   const ref = skippedRef(session.id, task.id);

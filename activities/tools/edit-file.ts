@@ -1,7 +1,7 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { type Edit, edited } from '../../store/file-edits';
-import { checkWritable, explainingErrors, readEditable } from './file-access';
+import { checkWritable, explainingErrors, readEditable, refuseReplacementCharacter } from './file-access';
 import { type FileTool, ToolError } from './file-tool';
 import { resolveInWorktree } from './worktree-path';
 
@@ -37,6 +37,7 @@ export const editFileTool: FileTool<Edit> = {
             'Change it through bash, in its own encoding.',
         );
       }
+      refuseReplacementCharacter(before, edit.new_string);
       return { text: `Edited ${path} at line ${line}.`, write: { file, bytes, mode } };
     }),
 };

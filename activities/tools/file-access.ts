@@ -54,6 +54,15 @@ export async function readEditable(file: string, given: string): Promise<Buffer>
   return fs.promises.readFile(file);
 }
 
+/** Text that was read from a file in another encoding has U+FFFD in place of its letters, wherever it is written. */
+export function refuseReplacementCharacter(before: Buffer | null, text: string): void {
+  if (!text.includes('\uFFFD') || before?.includes('\uFFFD')) return;
+  throw new ToolError(
+    'The new text has U+FFFD, which stands for bytes that were not UTF-8, so nothing changed. ' +
+      'Copy or convert such a file through bash, with cp or iconv. If you mean that character, write it as an escape.',
+  );
+}
+
 /** Fails now if the write would fail later. Gives the mode to keep, or null for a new file. */
 export function checkWritable(file: string, given: string): number | null {
   if (file.split(path.sep).some((name) => Buffer.byteLength(name) > MAX_NAME_BYTES)) {

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { rewritten } from '../../store/file-edits';
 import { keysIn, MASK, type Secret } from '../../store/keys';
-import { checkWritable, explainingErrors, readEditable } from './file-access';
+import { checkWritable, explainingErrors, readEditable, refuseReplacementCharacter } from './file-access';
 import { type FileTool, ToolError } from './file-tool';
 import { resolveInWorktree } from './worktree-path';
 
@@ -18,7 +18,7 @@ function refuseDamage(before: Buffer, { path, content }: z.infer<typeof schema>,
   if (!isUtf8(before)) {
     throw new ToolError(
       `${path} is not UTF-8, and writing it whole would change its encoding, so nothing changed. ` +
-        'Use edit_file, which keeps the other bytes, or bash. To replace it with UTF-8, remove it first.',
+        'Use edit_file, which keeps the other bytes, or bash. To convert it to UTF-8, use iconv.',
     );
   }
   const old = before.toString();
@@ -44,6 +44,7 @@ export const writeFileTool: FileTool<z.infer<typeof schema>> = {
       const mode = checkWritable(file, path);
       const before = mode === null ? null : await readEditable(file, path);
       if (before) refuseDamage(before, { path, content }, secrets);
+      refuseReplacementCharacter(before, content);
       const bytes = rewritten(before, content);
       const kept = bytes.equals(Buffer.from(content)) ? '' : ' Its line endings and any BOM were kept.';
       const text = `${mode === null ? 'Created' : 'Replaced'} ${path} (${bytes.length} bytes).${kept}`;

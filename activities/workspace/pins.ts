@@ -102,11 +102,11 @@ export async function putBackAfterSetup(session: LiveSession, worktree: Worktree
   await worktree.leaveOutNew(pin.tree);
   const undone =
     found === pin.tree || (await isOvertaken(worktree, pin)) ? [] : await worktree.revertFiles(pin.tree);
-  const { unignored } = await worktree.snapshot((await worktree.head())?.commit ?? pin.base);
+  const { leftovers } = await worktree.snapshot((await worktree.head())?.commit ?? pin.base);
   session.append(
-    unignored.length > 0 &&
+    leftovers.length > 0 &&
       notice(
-        `Setup left ${listed(unignored)}, which git does not ignore. That stays out of the commits unless it is written again.`,
+        `Setup left ${listed(leftovers)}, which git does not ignore. That stays out of the commits unless it is written again.`,
       ),
     undone.length > 0 &&
       notice(

@@ -3,6 +3,7 @@ import { digest } from '../../store/digest';
 import { isDiskFull } from '../../store/errors';
 import { listed } from '../../store/format';
 import { snapshotRef } from '../../store/git/refs';
+import { isRefusal } from '../../store/git/run';
 import { MAX_FILE_MEGABYTES, type Snapshot } from '../../store/git/snapshot';
 import type { Worktree } from '../../store/git/worktree';
 import type { MaybeEvent } from '../../store/record/session-record';
@@ -19,6 +20,7 @@ export async function saveIfDue({ session, task, work, worktree, base }: Attempt
   if (!work.unsaved && work.editsSince.length < MAX_EDITS_BETWEEN_SNAPSHOTS) return;
   await saveWork(session, task, worktree, base).catch((error: unknown) => {
     if (isDiskFull(error)) throw error;
+    if (isRefusal(error)) session.append(told(task, render('unsaved', { why: error.message })));
   });
 }
 
@@ -30,7 +32,8 @@ export async function saveWork(
   base: string,
 ): Promise<Snapshot> {
   const snapshot = await worktree.snapshot(base);
-  const { tree, oversized, unignored } = snapshot;
+  const { tree, oversized } = snapshot;
+  const unignored = [...snapshot.copies, ...snapshot.leftovers];
   if (tree !== task.work?.snapshot)
     await (await session.repo()).setRef(snapshotRef(session.id, task.id), tree);
   const view = { oversized: listed(oversized), unignored: listed(unignored), megabytes: MAX_FILE_MEGABYTES };

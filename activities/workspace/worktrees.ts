@@ -2,11 +2,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { currentSignal } from '../../store/cancellation';
-import { TilthError } from '../../store/errors';
+import { rescue } from '../../store/cleanup/rescue';
+import { isDiskFull, TilthError } from '../../store/errors';
 import { snapshotRef, wipRef } from '../../store/git/refs';
 import type { Repo } from '../../store/git/repo';
+import { isRefusal, unlessRefusal } from '../../store/git/run';
 import { Worktree } from '../../store/git/worktree';
-import { occupantOf, type TaskState, WORKSPACE } from '../../store/record/state';
+import { occupantOf, type TaskState, type Work, WORKSPACE } from '../../store/record/state';
 import type { LiveSession } from '../live/live-session';
 import { redoEdit } from '../tools/file-tools';
 import { branchTip } from './branch';
@@ -84,7 +86,8 @@ export async function takeStock(session: LiveSession, name: string): Promise<voi
   if (await worktree.hasLostSetup())
     session.append({ type: 'worktree_ready', payload: { worktree: name, step } });
   const since = session.state.worktrees.get(name)?.openSince;
-  if (since) await worktree.leaveOutIgnoredSince(Date.parse(since));
+  // Files that git cannot read are for the worker to mend, and must not keep it from being asked.
+  if (since) await worktree.leaveOutIgnoredSince(Date.parse(since)).catch(unlessRefusal);
 }
 
 /** A folder that git no longer knows may hold the user's edits, so it is moved and not removed. */
@@ -146,6 +149,29 @@ export function openWorktree(session: LiveSession, name: string): Promise<Worktr
     inspected.set(session, (inspected.get(session) ?? seen).add(name));
     return worktree;
   });
+}
+
+/**
+ * The task's worktree, for a step that must end the task whatever the files are. If git cannot take them, the folder
+ * is moved to `rescued/` and built again from the last snapshot.
+ */
+export async function openSavable(session: LiveSession, task: TaskState, work: Work): Promise<Worktree> {
+  const worktree = await openWorktree(session, work.worktree);
+  const base = (await worktree.head())?.commit ?? (await branchTip(session));
+  try {
+    await worktree.snapshot(base);
+    return worktree;
+  } catch (error) {
+    if (!isRefusal(error) || isDiskFull(error)) throw error;
+    const tree =
+      work.snapshot ?? (await (await session.repo()).treeOf(work.placeholder ?? work.base ?? base));
+    // This forgets the edits since, which would only make the same files again.
+    session.append({ type: 'snapshot', payload: { task_id: task.id, tree } });
+    const place = await rescue(session.deps.home, session.paths, session.paths.worktree(work.worktree));
+    const text = `Git cannot take the files of ${task.id}, so they are now in ${place}. Its last snapshot stands in for them.\n${error.message}`;
+    session.append({ type: 'notice', payload: { text } });
+    return openWorktree(session, work.worktree);
+  }
 }
 
 async function removeLane(session: LiveSession, task: TaskState): Promise<void> {

@@ -5,7 +5,7 @@ import { TilthError } from '../errors';
 import { readText, writeText } from '../files';
 import { namesIn, removeFolder, writeGitFile } from './admin-dir';
 import { writeHead } from './head';
-import { leftOutBy, readLeftOut } from './left-out';
+import { readLeftOut, whyLeftOut } from './left-out';
 import { installIndex, withIndex, type Area, type PrivateIndex } from './private-index';
 import type { Repo } from './repo';
 import { fileAt, git, isRefusal, type GitError, recordBytes } from './run';
@@ -59,8 +59,8 @@ async function overwriteFiles(own: PrivateIndex, tree: string): Promise<void> {
 /** Lists the left-out files in this throwaway index, so that `git clean` takes them for tracked ones. */
 async function spareLeftOut(own: PrivateIndex, anyObject: string): Promise<void> {
   const list = readLeftOut(own);
-  if (list.size === 0) return;
-  const spared = (await readStatus(own)).filter((entry) => leftOutBy(list, own, entry));
+  if (list.copied.length + list.made.size === 0) return;
+  const spared = (await readStatus(own)).filter((entry) => whyLeftOut(list, own, entry));
   const id = await git(own, ['rev-parse', anyObject]);
   const lines = spared.map(({ path: record }) =>
     record.endsWith('/') ? `${GITLINK} ${id}\t${record.slice(0, -1)}\0` : `100644 ${id}\t${record}\0`,

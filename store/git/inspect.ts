@@ -1,7 +1,7 @@
 // Questions about working files, submodules included. Nothing here writes.
 import fs from 'node:fs';
 import { namesIn } from './admin-dir';
-import { leftOutBy, readLeftOut } from './left-out';
+import { readLeftOut, whyLeftOut } from './left-out';
 import { cacheFile, type Area } from './private-index';
 import { git, gitRecords, recordText } from './run';
 import { pathsOf, readStatus } from './status';
@@ -17,7 +17,7 @@ export async function editsSince(area: Area, head: string): Promise<string[]> {
   const cache = cacheFile(area, head);
   const entries = await readStatus(fs.existsSync(cache) ? { ...area, index: cache } : area);
   const leftOut = readLeftOut(area);
-  const edits = pathsOf(entries.filter((entry) => !leftOutBy(leftOut, area, entry)));
+  const edits = pathsOf(entries.filter((entry) => !whyLeftOut(leftOut, area, entry)));
   return [...new Set([...edits, ...(await editedSubmodules(area, head))])].sort();
 }
 

@@ -44,6 +44,11 @@ export function isRefusal(error: unknown): error is GitError {
   return error instanceof GitError && error.exitCode !== null;
 }
 
+/** For `catch`, where git's no leaves nothing to do. */
+export function unlessRefusal(error: unknown): void {
+  if (!isRefusal(error)) throw error;
+}
+
 const ALWAYS = [
   'core.hooksPath=/dev/null',
   'core.fsmonitor=false',
@@ -56,8 +61,24 @@ const ALWAYS = [
   'i18n.logOutputEncoding=UTF-8',
 ];
 
-const MAX_LISTING_BYTES = 16 * 2 ** 20;
+const MAX_LISTING = { bytes: 16 * 2 ** 20, files: 100_000 };
+/** Git reads a `.gitignore` whole, whatever its size. With this it says no instead. */
+const BOUNDED_MEMORY = { GIT_ALLOC_LIMIT: '512m' };
 const FATAL = 128;
+
+/** A refusal of ours, which callers are to take as they would one of git's. */
+export function refusal(command: string | undefined, words: string): GitError {
+  return new GitError(command, FATAL, words);
+}
+
+function tooManyFiles(command: string | undefined, listing: Buffer): GitError {
+  const middle = listing.indexOf(0, listing.length / 2) + 1;
+  const sample = listing.toString('utf8', middle, listing.indexOf(0, middle)).replace(/^\? /, '');
+  return refusal(
+    command,
+    `there are too many new and changed files, such as ${sample}. Remove or ignore them`,
+  );
+}
 
 const DIFFING = ['diff', 'log', 'show'];
 
@@ -80,8 +101,8 @@ export function gitBytes(place: Place, args: string[], options: RunOptions = {})
   const [command = '', ...rest] = args;
   const config = [...ALWAYS, ...(place.config ?? [])].flatMap((setting) => ['-c', setting]);
   const plain = DIFFING.includes(command) ? ['--no-ext-diff', '--no-textconv'] : [];
-  const env = { ...environment(place), ...options.env };
-  const maxBuffer = options.bounded ? MAX_LISTING_BYTES : Infinity;
+  const env = { ...environment(place), ...(options.bounded && BOUNDED_MEMORY), ...options.env };
+  const maxBuffer = options.bounded ? MAX_LISTING.bytes : Infinity;
   return new Promise((resolve, reject) => {
     const signal = currentSignal();
     signal?.throwIfAborted();
@@ -92,10 +113,7 @@ export function gitBytes(place: Place, args: string[], options: RunOptions = {})
       (error, stdout, stderr) => {
         if (!error || error.code === options.allow) return resolve(stdout);
         if (error.code === 'ENOENT') return reject(notFound(place));
-        if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER')
-          return reject(
-            new GitError(command, FATAL, `${place.dir} has too many new or changed files to list`),
-          );
+        if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') return reject(tooManyFiles(command, stdout));
         const words = `${stderr}`.trim() || `${stdout}`.trim() || `ended with ${error.signal ?? error.code}`;
         reject(new GitError(command, typeof error.code === 'number' ? error.code : null, words));
       },
@@ -128,7 +146,13 @@ export async function gitAgrees(place: Place, args: string[]): Promise<boolean> 
 
 /** NUL-ended records with one character to a byte, so that any path can go back to git unharmed. */
 export async function gitRecords(place: Place, args: string[], options?: RunOptions): Promise<string[]> {
-  return (await gitBytes(place, args, options)).toString('latin1').split('\0').slice(0, -1);
+  const listing = await gitBytes(place, args, options);
+  const records = listing
+    .toString('latin1')
+    .split('\0', options?.bounded ? MAX_LISTING.files + 2 : -1)
+    .slice(0, -1);
+  if (options?.bounded && records.length > MAX_LISTING.files) throw tooManyFiles(args[0], listing);
+  return records;
 }
 
 export function recordBytes(record: string): Buffer {

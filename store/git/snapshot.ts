@@ -1,11 +1,12 @@
 import fs from 'node:fs';
-import { type LeftOut, leftOutBy, readLeftOut } from './left-out';
+import { type LeftOut, readLeftOut, type Reason, whyLeftOut } from './left-out';
 import { keepAsCache, withIndex, type Area, type PrivateIndex } from './private-index';
-import { fileAt, git, recordBytes } from './run';
+import { fileAt, git, recordBytes, refusal } from './run';
 import { pathsOf, readStatus, type StatusEntry } from './status';
 import { ABSENT, GITLINK } from './trees';
 
 export const MAX_FILE_MEGABYTES = 100;
+const MAX_TOTAL_MEGABYTES = 1024;
 
 export interface Snapshot {
   tree: string;
@@ -13,8 +14,10 @@ export interface Snapshot {
   nestedRepos: string[];
   /** New or changed files that are too large. The tree has them as its base does, or not at all. */
   oversized: string[];
-  /** What was copied in or made by setup, and is left out although git does not ignore it. */
-  unignored: string[];
+  /** What was copied from the checkout, or has the same content, and is left out although git does not ignore it. */
+  copies: string[];
+  /** What setup made or the user added, likewise. */
+  leftovers: string[];
 }
 
 /** How the working files differ from the index, whose stat data is brought up to date on the way. */
@@ -39,14 +42,16 @@ export function takeSnapshot(
     const written: StatusEntry[] = [];
     const nested: StatusEntry[] = [];
     const oversized: StatusEntry[] = [];
-    const unignored: { path: string }[] = [];
+    const unignored: Reason[] = [];
     for (const entry of changes) {
-      const listed = leftOutBy(leftOut, area, entry);
-      if (listed) unignored.push({ path: listed });
+      const reason = whyLeftOut(leftOut, area, entry);
+      if (reason) unignored.push(reason);
       else if (isUntrackedRepo(entry)) nested.push(entry);
       else if (isNoLongerAFile(entry)) gone.push(entry);
-      else (isOversized(area, entry) ? oversized : written).push(entry);
+      else (megabytesOf(area, entry) > MAX_FILE_MEGABYTES ? oversized : written).push(entry);
     }
+    if (written.reduce((all, entry) => all + megabytesOf(area, entry), 0) > MAX_TOTAL_MEGABYTES)
+      throw refusal('status', 'the new and changed files come to over 1 GB. Remove or ignore some');
     await updateIndex(headless, ['--force-remove'], gone);
     await updateIndex(headless, ['--add', '--remove', '--replace'], written);
 
@@ -54,14 +59,14 @@ export function takeSnapshot(
       tree: await git(headless, ['write-tree']),
       nestedRepos: pathsOf([...nested, ...gone.filter((entry) => holdsRepo(area, entry))]),
       oversized: pathsOf(oversized),
-      unignored: pathsOf(unignored),
+      copies: pathsOf(unignored.filter(({ why }) => why === 'copied')),
+      leftovers: pathsOf(unignored.filter(({ why }) => why === 'made')),
     };
   });
 }
 
-function isOversized(area: Area, { path }: StatusEntry): boolean {
-  const size = fs.lstatSync(fileAt(area, path), { throwIfNoEntry: false })?.size ?? 0;
-  return size > MAX_FILE_MEGABYTES * 2 ** 20;
+function megabytesOf(area: Area, { path }: StatusEntry): number {
+  return (fs.lstatSync(fileAt(area, path), { throwIfNoEntry: false })?.size ?? 0) / 2 ** 20;
 }
 
 /** It stays at the base's commit, even if its HEAD has moved. */

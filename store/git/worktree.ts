@@ -8,7 +8,6 @@ import { NO_LFS_DOWNLOADS } from './config';
 import { lastMoveOfHead, writeHead } from './head';
 import { editedSubmodules, editsInSubmodules, editsSince, headOf, listFiles } from './inspect';
 import {
-  asCopied,
   hasLostSetup,
   leaveOutCopied,
   leaveOutIgnoredSince,
@@ -98,10 +97,10 @@ export class Worktree {
     return this.inArea((area) => git(area, args, options));
   }
 
-  /** No snapshot takes a new file at or under these paths from now on, whatever the ignore rules say. */
+  /** No snapshot takes a new file at or under these paths of the checkout, or with their content, whatever the ignore rules say. */
   async leaveOutCopied(paths: string[]): Promise<void> {
     if (paths.every((file) => this.copied.has(file))) return;
-    leaveOutCopied(await this.area(), paths);
+    await leaveOutCopied(await this.area(), this.repo, paths);
     for (const file of paths) this.copied.add(file);
   }
 
@@ -127,9 +126,7 @@ export class Worktree {
    * nor left out. `copied` adds to the latter, for a folder whose admin dir may not list them.
    */
   snapshot(base: string, copied: string[] = []): Promise<Snapshot> {
-    return this.inArea((area) =>
-      takeSnapshot(area, this.repo.commonDir, base, new Map([...readLeftOut(area), ...asCopied(copied)])),
-    );
+    return this.inArea((area) => takeSnapshot(area, this.repo.commonDir, base, readLeftOut(area, copied)));
   }
 
   /** Those with edits, untracked files or a moved HEAD, none of which a snapshot shows. */

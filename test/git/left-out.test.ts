@@ -16,8 +16,8 @@ test('a copied path is in no snapshot, whatever the ignore rules say, and outlas
 
   expect(await changed()).toEqual(['.env.example', '.gitignore', 'keys2/a']);
   expect(await Worktree.open(repo, dir).edits()).toEqual(await changed());
-  const { tree, unignored } = await worktree.snapshot(base);
-  expect(unignored).toEqual(['.env', 'clé', 'keys']);
+  const { tree, copies } = await worktree.snapshot(base);
+  expect(copies).toEqual(['.env', 'clé', 'keys']);
   writeFiles(dir, { 'keys2/b': 'stray' });
   await worktree.restore(base, tree);
   expect(Object.keys(secrets).map((file) => read(dir, file))).toEqual(['secret', 'secret', 'secret']);
@@ -31,7 +31,7 @@ test("setup's files are left out until they are written again, even once they ar
   await worktree.leaveOutNew(base);
   expect(await worktree.snapshot(base)).toMatchObject({
     nestedRepos: [],
-    unignored: ['gen/a', 'made.lock', 'vendor/tool'],
+    leftovers: ['gen/a', 'made.lock', 'vendor/tool'],
   });
   await worktree.restore(base, base);
   expect(['made.lock', 'gen/a', 'vendor/tool/.git'].map((file) => exists(dir, file))).not.toContain(false);
@@ -40,6 +40,43 @@ test("setup's files are left out until they are written again, even once they ar
   await until(() => Date.now() > listedAt + 20);
   writeFiles(dir, { '.gitignore': '', 'made.lock': 'b', 'gen/b': 'b', 'dist/b': 'c' });
   expect(await changed()).toEqual(['.gitignore', 'dist/b', 'gen/b', 'made.lock']);
+});
+
+test("setup's files stay its own when their mode changes, and files moved into their place do not", async () => {
+  const { base, dir, worktree, changed } = await worktreeOf(
+    makeRepo({ '.gitignore': 'lib\n.env\n', 'src/a': 'a', 'old/b': 'b' }),
+  );
+  const checkedOutAt = Date.now();
+  await until(() => Date.now() > checkedOutAt + 20);
+  writeFiles(dir, { '.env': 'secret', 'lib/built': 'built' });
+  await worktree.leaveOutNew(base);
+  execFileSync('sh', ['-c', ': >.gitignore; chmod -R u+w .; mv src/a old lib'], { cwd: dir });
+  expect(await changed()).toEqual(['.gitignore', 'lib/a', 'lib/old/b', 'old/b', 'src/a']);
+});
+
+test('a copied file is known under another name, unless git has its content anyway', async () => {
+  const root = makeRepo({ '.gitignore': '/config\n.env\n', example: 'Fill me in.' });
+  const copied = { 'config/keys.yml': 'secret', '.env': 'Fill me in.' };
+  writeFiles(root, copied);
+  const { base, dir, worktree, changed } = await worktreeOf(root);
+  await worktree.leaveOutCopied(['config', '.env']);
+  writeFiles(dir, {
+    'settings/keys.yml': 'secret',
+    example: 'secret',
+    sample: 'Fill me in.',
+    other: 'public',
+  });
+  expect((await worktree.snapshot(base)).copies).toEqual(['example', 'settings/keys.yml']);
+  expect(await changed()).toEqual(['other', 'sample']);
+});
+
+test.each([
+  ['a huge .gitignore', ['.gitignore'], 2 ** 31, /allocate/],
+  ['over 1 GB in all', [...'abcdefghijk'], 99 * 2 ** 20, /over 1 GB/],
+])('a snapshot of %s is refused before it is read', async (_, files, size, why) => {
+  const { base, dir, worktree } = await worktreeOf();
+  for (const file of files) execFileSync('truncate', ['-s', `${size}`, file], { cwd: dir });
+  await expect(worktree.snapshot(base)).rejects.toThrow(why);
 });
 
 test('a file over 100 MB is named and not read, whether it is new or has grown', async () => {

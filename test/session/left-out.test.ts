@@ -67,3 +67,15 @@ test('after a `git clean`, setup runs again, and a secret added by hand is not c
   expect(world.events('setup_finished')).toHaveLength(2);
   expect(world.tree()).toEqual(['.gitignore', 'README.md']);
 });
+
+test('files that git cannot take are moved aside, so that their task can fail and be skipped', async () => {
+  const unreadable = [write('.gitattributes', '*.ps1 working-tree-encoding=UTF-16\n'), write('a.ps1', 'abc')];
+  const world = await makeWorld({
+    worker: [bash('echo saved >saved.txt'), [...unreadable, bash('true')], bash('true')],
+  });
+  expect((await world.run('--iterations', '3')).stop).toBe('iter_cap');
+  expect(world.asked('worker')[2].last).toMatch(/cannot be saved[^]*a\.ps1/);
+  expect(world.tree()).toEqual(['README.md', 'saved.txt']);
+  expect(fs.readdirSync(`${world.home.dir}/rescued/${world.id}/workspace`)).toContain('a.ps1');
+  expect((await world.json('skip', '--task', 'T-001')).tasks[0].status).toBe('skipped');
+});

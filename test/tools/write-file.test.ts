@@ -31,6 +31,7 @@ test.each([
 test.each([
   ['Latin-1', LATIN_1, 'Gr\uFFFD\uFFFDe\n', 'f is not UTF-8'],
   ['UTF-16', UTF_16, 'hi\n', 'f is not UTF-8'],
+  ['text that was read from such a file', 'Hello\n', 'Gr\uFFFD\uFFFDe\n', 'has U+FFFD'],
   ['a key that was read masked', `key = ${KEY}\n`, 'key = [redacted]\nmore\n', 'f holds an API key'],
 ])('write_file refuses to damage %s', async (_, before, content, words) => {
   await expect(write(before, content)).rejects.toThrow(words);
