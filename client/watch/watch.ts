@@ -64,10 +64,10 @@ export async function watch(
   options: WatchOptions,
 ): Promise<Result> {
   const { out } = context;
-  const record = openNarrated(context, paths.dir);
-  const { state } = record;
   const interrupt = new AbortController();
   const interrupted = new Promise<void>((resolve) => onInterrupt(() => resolve(interrupt.abort())));
+  const record = openNarrated(context, paths.dir);
+  const { state } = record;
   let footer = '';
   const isOver = (): boolean => {
     const now = out.interactive ? footerOf(record) : '';
