@@ -6,6 +6,7 @@ import {
   compacting,
   failing,
   failingLane,
+  parallel,
   rebuilding,
   rebuildingLane,
   skipping,
@@ -13,7 +14,7 @@ import {
 } from './scenarios';
 import { sweep, SWEEP_TIMEOUT_MS } from './sweep';
 
-const test = sampledTest(7);
+const test = sampledTest(8);
 jest.setTimeout(SWEEP_TIMEOUT_MS);
 
 let mortal;
@@ -61,4 +62,22 @@ test.each([
   const world = await sweepAll(scenario, match, [/git clean/, /rename a.txt #2/, /append worktree_ready/]);
   expect(world.tree()).toEqual(['a.txt', 'built.txt']);
   expect(world.committed('a.txt')).toBe('one two');
+});
+
+test('a parallel feature, whose lanes merge and conflict', async () => {
+  // Up to their landings the lanes do alike, so the one that goes furthest stands for all.
+  const match = /^\w+ (T-003|.* land:|conclude:)/;
+  const { undisturbed, points, missed } = await sweep(mortal, parallel, match);
+  expect(missed).toEqual([]);
+  expect(undisturbed.subjects()).toEqual(['T-001: Task 1', 'T-002: Task 2', 'T-003: Task 3']);
+  expect(undisturbed.committed('shared.txt')).toBe('one\nthree');
+  expect(undisturbed.events('task_rebased').map(({ conflicts }) => conflicts)).toEqual([[], ['shared.txt']]);
+  for (const effect of [
+    /T-001 .* land: git update-ref -- refs\/heads/,
+    /T-002 .* land: append .*task_rebased$/,
+    /T-002 .* land: command test/,
+    /T-003 .* land: append .*task_rebased\+tool_result/,
+    /T-003 .* land: git read-tree .* in workspace/,
+  ])
+    expect(points).toContainEqual(expect.stringMatching(effect));
 });

@@ -70,7 +70,7 @@ test('a kill inside git, while it moves the branch, leaves the task to be commit
   const bin = scratchDir();
   const realGit = execFileSync('bash', ['-c', 'type -P git'], { encoding: 'utf8' }).trim();
   const script = `#!/bin/bash
-    ref=$(grep -o 'update-ref -- refs/heads/session/[^ ]* [0-9a-f]*$' <<<"$*" | cut -d' ' -f3)
+    ref=$(grep -oE 'update-ref -- refs/heads/session/[^ ]* [0-9a-f]+ [0-9a-f]+$' <<<"$*" | cut -d' ' -f3)
     [[ $ref ]] && mkdir '${bin}/hung' 2>/dev/null && : >"$GIT_DIR/$ref.lock" && exec sleep 600
     exec '${realGit}' "$@"`;
   fs.writeFileSync(path.join(bin, 'git'), script, { mode: 0o755 });

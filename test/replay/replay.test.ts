@@ -53,10 +53,11 @@ test.each([
 });
 
 test('a run replays on both sides of a continue-as-new', async () => {
-  const reads = Array(150).fill(call('glob', { pattern: '*.md' }));
-  const world = await runThrough(await makeWorld({ worker: [reads, submit()] }));
+  // An unknown tool is the cheapest step that is an activity of its own.
+  const calls = Array(150).fill(call('unknown', {}));
+  const world = await runThrough(await makeWorld({ worker: [calls, submit()] }));
   expect(count(await replayed(world), 'workflowExecutionContinuedAsNewEventAttributes')).toBeGreaterThan(0);
-  expect(world.events('tool_result')).toHaveLength(reads.length);
+  expect(world.events('tool_result')).toHaveLength(calls.length);
 });
 
 test('a run with a killed worker, signals and a cancellation replays, and not on other code', async () => {

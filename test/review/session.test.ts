@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { until, writeFiles } from '../support/scratch';
 import { accept, bash, gate, submit, write } from '../support/script';
-import { makeWorld } from '../support/world';
+import { makeWorld } from '../support/in-process';
 
 const MAKE_CSV = bash('seq 300000 >data.csv; echo "f()" >a.js');
 

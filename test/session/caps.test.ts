@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { until } from '../support/scratch';
 import { accept, bash, call, gate, reject, submit, write } from '../support/script';
-import { makeWorld } from '../support/world';
+import { makeWorld } from '../support/in-process';
 
 const busy = ({ turn }) => write('a.txt', `${turn}\n`);
 const costing = (cost, entry) => (request) => ({

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { git, until, writeFiles } from '../support/scratch';
 import { bash, call, submit, write } from '../support/script';
-import { makeWorld } from '../support/world';
+import { makeWorld } from '../support/in-process';
 
 const NOT_BAD = 'if grep -qs bad a.txt; then seq 20000; echo "a.txt is bad"; exit 1; fi';
 

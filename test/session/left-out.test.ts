@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { git, writeFiles } from '../support/scratch';
 import { bash, call, submit, write } from '../support/script';
-import { makeWorld } from '../support/world';
+import { makeWorld } from '../support/in-process';
 
 const notices = (world) => world.events('notice').map(({ text }) => text);
 

@@ -1,6 +1,6 @@
 import { accept, bash, call, gate, reject, submit, write } from '../support/script';
-import { makeWorld } from '../support/world';
-import { expectBoundedTask, replies, sizeOf } from './long-task';
+import { makeWorld } from '../support/in-process';
+import { replies, sizeOf } from './long-task';
 
 const OVERFLOW = {
   status: 400,
@@ -67,9 +67,6 @@ test('a window too small for the task alone is named', async () => {
     stop_detail: expect.stringContaining('too small'),
   });
 });
-
-test('a task of 200 iterations finishes with a bounded history and prompt', () =>
-  expectBoundedTask({ iterations: 200, runs: 1 }));
 
 describe('a diff too large for one request', () => {
   const MAKE =

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { commitFiles, writeFiles } from '../support/scratch';
 import { accept, call, gate, reject, submit, taskFile, write } from '../support/script';
-import { makeWorld } from '../support/world';
+import { makeWorld } from '../support/in-process';
 
 test('a failed task gets its placeholder unwound, fresh budgets and its ledger, and one cumulative diff is reviewed', async () => {
   const first = ({ prompt }) =>

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { until, writeFiles } from '../support/scratch';
 import { accept, call, gate, submit, write } from '../support/script';
-import { makeWorld } from '../support/world';
+import { makeWorld } from '../support/in-process';
 
 test('a message sent during the last review is acted on before the commit', async () => {
   const review = gate(accept());

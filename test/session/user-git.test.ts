@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { git, until, writeFiles } from '../support/scratch';
 import { accept, bash, call, gate, submit, write } from '../support/script';
-import { makeWorld } from '../support/world';
+import { makeWorld } from '../support/in-process';
 
 const FREE = { front: 'depends_on: []' };
 const blocked = call('report_blocked', { reason: 'No.' });

@@ -62,10 +62,11 @@ export function commitFiles(dir, files, message = 'Change files') {
 export function makeRepo(files = { 'README.md': 'A repo.\n' }) {
   const dir = path.join(scratchDir(), 'my repo');
   fs.mkdirSync(dir);
-  git(dir, 'init', '--quiet', '--initial-branch=main');
-  git(dir, 'config', 'user.name', 'Test');
-  git(dir, 'config', 'user.email', 'test@example.com');
-  commitFiles(dir, files, 'Start');
+  writeFiles(dir, files);
+  // One shell, since each process that jest's large workers start costs more than git's own work.
+  const script = `git init -q -b main; git config user.name Test; git config user.email test@example.com
+    git add -A; git commit -q --allow-empty -m Start`;
+  execFileSync('sh', ['-ec', script], { cwd: dir, env: cleanEnv(), stdio: 'pipe' });
   return dir;
 }
 

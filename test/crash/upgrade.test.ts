@@ -1,9 +1,12 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { expectDone, halfway, untilDraining } from '../crash/halfway';
+import { installOlderRelease } from '../replay/other-release';
 import { until } from '../support/scratch';
 import { newHome } from '../support/world';
-import { installOlderRelease } from './other-release';
+import { expectDone, halfway, untilDraining } from './halfway';
+import { sampledTest } from './sample';
+
+const test = sampledTest(2);
 
 async function halfwayOnOlderRelease() {
   const older = installOlderRelease();
