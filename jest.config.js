@@ -10,6 +10,8 @@ module.exports = {
   globalTeardown: '<rootDir>/test/support/global-teardown.js',
   // Tests spend much of their time waiting for other processes. Each worker keeps a service, so there is a limit.
   maxWorkers: Math.min(os.availableParallelism() + 1, 8),
+  // Starting a process costs more the larger its parent is, and these start thousands.
+  workerIdleMemoryLimit: '200MB',
   // A ceiling for hung tests on a slow machine; no test measures time.
   testTimeout: 180_000,
 };

@@ -60,24 +60,36 @@ async function keepCommit(session: LiveSession, name: string, commit: string, ti
   );
 }
 
-/** Keeps the commits and the staged files that only this worktree's HEAD and index hold. */
+async function keepStaged(
+  session: LiveSession,
+  name: string,
+  worktree: Worktree,
+  head: string,
+  next: string,
+): Promise<void> {
+  const repo = await session.repo();
+  const staged = await worktree.stagedTree();
+  if (!staged || staged === occupantOf(session.state, name)?.work?.snapshot) return;
+  // An index that a cut, or a move from elsewhere, left at another commit holds nothing of its own.
+  const committed = await repo.git(['rev-list', '--max-count=100', '--format=%T', head, next, '--']);
+  if (committed.includes(staged)) return;
+  const changed = new Set(await repo.changedPaths(head, staged));
+  if ((await repo.changedPaths(staged, next)).some((file) => changed.has(file)))
+    await keepFiles(session, staged, head, `The files that were staged in ${worktree.dir}`);
+}
+
+/** Keeps the commits and the staged files that only this worktree's HEAD and index hold. Gives where HEAD is. */
 async function keepGitState(
   session: LiveSession,
   name: string,
   worktree: Worktree,
   next: string,
-): Promise<void> {
-  const repo = await session.repo();
-  const [head, staged] = await Promise.all([worktree.head(), worktree.stagedTree()]);
-  if (!head) return;
+): Promise<string | null> {
+  const head = await worktree.head();
+  if (!head) return null;
   await keepCommit(session, name, head.commit, next);
-  if (!staged || staged === occupantOf(session.state, name)?.work?.snapshot) return;
-  // An index that a cut, or a move from elsewhere, left at another commit holds nothing of its own.
-  const committed = await repo.git(['rev-list', '--max-count=100', '--format=%T', head.commit, next, '--']);
-  if (committed.includes(staged)) return;
-  const changed = new Set(await repo.changedPaths(head.commit, staged));
-  if (!(await repo.changedPaths(staged, next)).some((file) => changed.has(file))) return;
-  await keepFiles(session, staged, head.commit, `The files that were staged in ${worktree.dir}`);
+  await keepStaged(session, name, worktree, head.commit, next);
+  return head.commit;
 }
 
 /** A worktree's git dir outlasts its folder. This keeps what only it holds, before both are made again at `next`. */
@@ -95,12 +107,12 @@ export async function moveHead(
   worktree: Worktree,
   commit: string,
 ): Promise<void> {
-  await keepGitState(session, name, worktree, commit);
+  const head = await keepGitState(session, name, worktree, commit);
   if (name !== WORKSPACE) return worktree.setHead(commit, null);
   await assertBranchIsFree(session);
   const { branch } = session.state;
   const tip = await (await session.repo()).resolve(headRef(branch));
-  if (tip) await keepCommit(session, name, tip, commit);
+  if (tip && tip !== head) await keepCommit(session, name, tip, commit);
   await worktree.setHead(commit, branch, tip);
 }
 

@@ -1,5 +1,7 @@
 import fs from 'node:fs';
+import path from 'node:path';
 import { TilthError } from '../errors';
+import { readText } from '../files';
 import type { Env } from '../home';
 import { type GitConfig, readConfig, worktreeConfig } from './config';
 import { git, gitAgrees, GitError, gitRecords, isRefusal, recordText, type Place } from './run';
@@ -25,6 +27,8 @@ export interface LoggedCommit {
 
 const FALLBACK_NAME = 'Tilth';
 const FALLBACK_EMAIL = 'tilth@localhost';
+
+const isOurBranch = (rev: string): boolean => /^refs\/heads\/session\/\d{8}-\d{6}-[0-9a-f]{6}$/.test(rev);
 
 /** commit-tree does not read this setting by itself. */
 const wantsSignature = (settings: GitConfig): boolean =>
@@ -76,6 +80,9 @@ export class Repo {
   /** The commit that `rev` names, which may be any text. */
   async resolve(rev: string): Promise<string | null> {
     if (rev.includes('\0')) return null;
+    // A session asks for its branch at every turn, and git would only read this same file.
+    const loose = isOurBranch(rev) && readText(path.join(this.commonDir, rev));
+    if (loose && /^[0-9a-f]{40,}\n$/.test(loose)) return loose.trim();
     const verify = (name: string): Promise<string> =>
       git(this.place, ['rev-parse', '--quiet', '--verify', '--end-of-options', name]);
     try {

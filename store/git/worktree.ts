@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { TilthError } from '../errors';
-import { isInside } from '../files';
+import { isInside, readText } from '../files';
 import * as admin from './admin-dir';
 import { advance, checkOut, isHalfAdvanced, originOf, restore, revertFiles } from './checkout';
 import { NO_LFS_DOWNLOADS } from './config';
@@ -149,6 +149,11 @@ export class Worktree {
 
   /** Null if HEAD is unreadable. `branch` is null when it is detached. */
   async head(): Promise<{ commit: string; branch: string | null } | null> {
+    const onBranch = /^ref: (refs\/heads\/(session\/.+))\n$/.exec(
+      readText(path.join(this.gitDir, 'HEAD')) ?? '',
+    );
+    const tip = onBranch?.[1] && (await this.repo.resolve(onBranch[1]));
+    if (tip) return { commit: tip, branch: onBranch[2] ?? null };
     try {
       const [commit = '', ref = ''] = (
         await this.git(['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--'])

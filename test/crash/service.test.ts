@@ -2,6 +2,7 @@
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { readService, stopService } from '../../worker/service/control';
+import { retentionMark } from '../../worker/service/database';
 import {
   afterTest,
   kill,
@@ -52,6 +53,8 @@ test.each([
   const fixture = serviceHome();
   const before = await fixture.start();
   const temporal = await fixture.client();
+  // The server prints its banner to the supervisor, and would die of a broken pipe. Retention is raised after that.
+  await until(() => fs.existsSync(retentionMark(fixture.home)));
   await kill(before.supervisor_pid);
   expect(readService(fixture.home)).toBeNull();
   await startWorkflow(temporal, 'unsupervised');

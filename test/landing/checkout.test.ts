@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { Repo } from '../../store/git/repo';
 import { checkoutsOf } from '../../store/landing/checkouts';
 import { assertCanFollow, followBranch } from '../../store/landing/follow-branch';
+import { ALL_KILLS } from '../crash/sample';
 import { cleanEnv, commitFiles, git, makeRepo, scratchDir, writeFiles } from '../support/scratch';
 
 /** A checkout of `main`, and a commit after its tip, made by `change`. */
@@ -76,7 +77,7 @@ test("no file of the user's is ever lost, and the index always arrives", async (
     },
   );
   const folderForDeletedFile = [[['a', 'old']], [['a', null]], [['a/y', 'mine']], false];
-  await fc.assert(property, { seed: 7, numRuns: 20, examples: [folderForDeletedFile] });
+  await fc.assert(property, { seed: 7, numRuns: ALL_KILLS ? 20 : 5, examples: [folderForDeletedFile] });
 });
 
 test('a checkout that was cut half-way is finished, with modes and links', async () => {

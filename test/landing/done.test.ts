@@ -2,9 +2,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { launchedIds } from '../../store/launch';
 import { stopService } from '../../worker/service/control';
+import { sampledTest } from '../crash/sample';
 import { until, writeFiles } from '../support/scratch';
 import { bash, gate, submit, taskFile, write } from '../support/script';
 import { finishedWorld, HELD, holdChecks, landingWorld } from './support';
+
+const killTest = sampledTest(2);
 
 const project = {
   checks: [
@@ -172,14 +175,14 @@ describe('a done in flight', () => {
     expect(world.events('done_requested')).toHaveLength(1);
   });
 
-  test('goes on after its worker and its server are killed', async () => {
+  killTest('goes on after its worker and its server are killed', async () => {
     const cli = await begin();
     await world.kill('worker', 'server');
     hold.release();
     expect(await cli.ended).toMatchObject({ code: 4, stdout: expect.stringContaining('Checks failed') });
   });
 
-  test('reads as stopped with no worker, and the next done finishes it', async () => {
+  killTest('reads as stopped with no worker, and the next done finishes it', async () => {
     const cli = await begin();
     await world.kill('supervisor', 'worker', 'server');
     expect((await cli.ended).code).toBe(4);

@@ -2,9 +2,12 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { sampledTest } from '../crash/sample';
 import { scratchDir } from '../support/scratch';
 import { bash, call, gate, submit, write } from '../support/script';
 import { makeWorld } from '../support/world';
+
+const killTest = sampledTest(2);
 
 const KEY = 'sk-no-key-required';
 const env = { TILTH_API_KEY: KEY };
@@ -54,7 +57,7 @@ test('tools, setup and checks get the true text, and neither the record nor anot
   expect(filesWithKey(world)).toEqual([]);
 });
 
-test('a lost worktree is rebuilt with the true text after a resume with another key', async () => {
+killTest('a lost worktree is rebuilt with the true text after a resume with another key', async () => {
   const reply = gate(submit());
   const world = await makeWorld({ env, worker: [write('config', `${KEY}\n`), reply] });
   await world.start();
@@ -87,7 +90,7 @@ test("an export from a shell without the key masks it in a failed task's diff, a
   expect(await exported()).toEqual(['+[redacted]']);
 });
 
-test('the commands that act on a record know its true text', async () => {
+killTest('the commands that act on a record know its true text', async () => {
   const reply = gate(submit());
   const world = await makeWorld({
     env,

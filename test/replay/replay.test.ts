@@ -5,10 +5,13 @@ import { packageFile } from '../../store/package';
 import { runThrough } from '../crash/drive';
 import { halfway } from '../crash/halfway';
 import { compacting, failing, parallel, reference, skipping } from '../crash/scenarios';
+import { sampledTest } from '../crash/sample';
 import { until } from '../support/scratch';
 import { call, submit } from '../support/script';
 import { makeWorld } from '../support/world';
 import { otherWorkflowCode } from './other-release';
+
+const sampled = sampledTest(3);
 
 Runtime.install({
   logger: new DefaultLogger('ERROR', () => {}),
@@ -41,7 +44,7 @@ async function replayed(world) {
   return histories;
 }
 
-test.each([
+sampled.each([
   ['a rejection and checks', reference],
   ['lanes that merge and conflict', parallel],
   ['a failed task and its resume', failing],
@@ -60,7 +63,7 @@ test('a run replays on both sides of a continue-as-new', async () => {
   expect(world.events('tool_result')).toHaveLength(calls.length);
 });
 
-test('a run with a killed worker, signals and a cancellation replays, and not on other code', async () => {
+sampled('a run with a killed worker, signals and a cancellation replays, and not on other code', async () => {
   const { world, reply } = await halfway();
   await world.kill('worker');
   const handle = (await world.temporal()).workflow.getHandle(world.id);
