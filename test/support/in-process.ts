@@ -14,7 +14,7 @@ import { onCleanUp } from './scratch';
 import { runs } from './workflow-sdk';
 import { makeWorld as makeWorldOnService, newHome } from './world';
 
-jest.mock('@temporalio/workflow', () => require('./workflow-sdk'));
+jest.mock('@temporalio/workflow', () => jest.requireActual('./workflow-sdk'));
 jest.mock('@temporalio/activity', () => ({ Context: { current: () => ({ heartbeat() {} }) } }));
 jest.mock('../../worker/service/control', () => ({
   ensureService() {},
