@@ -6,6 +6,7 @@ module.exports = {
   // Each of these has a script of its own in package.json.
   testPathIgnorePatterns: ['<rootDir>/test/(browser|install|soak)/'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+  testSequencer: '<rootDir>/test/support/sequencer.js',
   globalSetup: '<rootDir>/test/support/global-setup.js',
   globalTeardown: '<rootDir>/test/support/global-teardown.js',
   // Tests spend much of their time waiting for other processes. Each worker keeps a service, so there is a limit.

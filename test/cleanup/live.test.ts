@@ -1,9 +1,13 @@
 // Clean-ups of sessions that a real worker has in hand.
 import fs from 'node:fs';
+import { sampledTest } from '../crash/sample';
 import { isAlive, until } from '../support/scratch';
 import { bash, call, gate, submit, write } from '../support/script';
 import { makeWorld, newHome } from '../support/world';
 import { checkouts, launchFile, refs } from './support';
+
+// Each of these cuts a session short.
+const test = sampledTest(3);
 
 const workflowStatus = async (world, id = world.id) =>
   (await (await world.temporal()).workflow.getHandle(id).describe()).status.name;

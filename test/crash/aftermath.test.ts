@@ -6,7 +6,7 @@ import { makeWorld } from '../support/world';
 import { EVERYTHING } from './halfway';
 import { sampledTest } from './sample';
 
-const test = sampledTest(3);
+const test = sampledTest(6);
 
 async function halfWritten() {
   const reply = gate(submit());

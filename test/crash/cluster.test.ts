@@ -6,7 +6,7 @@ import { bash, gate, submit, write } from '../support/script';
 import { makeWorld, newHome, spawnCli } from '../support/world';
 import { sampledTest } from './sample';
 
-const killTest = sampledTest(2);
+const test = sampledTest(3);
 
 let cluster, stranger;
 beforeAll(async () => {
@@ -71,7 +71,7 @@ test('each session stays on its own worker, and a client with an empty home list
   expect(fs.existsSync(stranger.home.dir)).toBe(false);
 });
 
-killTest('status names a machine that is gone, and its session goes on when it returns', async () => {
+test('status names a machine that is gone, and its session goes on when it returns', async () => {
   const waiting = gate(submit());
   const { world, worker } = await machineWith({ worker: [bash('echo x >>ran'), waiting] });
   await world.start();
@@ -96,25 +96,22 @@ killTest('status names a machine that is gone, and its session goes on when it r
   expect(world.committed('ran')).toBe('x');
 });
 
-killTest(
-  'on SIGTERM a worker lets the call in flight finish, and a second worker for one home is refused',
-  async () => {
-    const waiting = gate(write('a', 'a'));
-    const { world, worker } = await machineWith({ worker: [waiting, submit()] });
-    expect(await world.json('worker')).toMatchObject({
-      code: 2,
-      error: expect.stringContaining('Another worker'),
-    });
-    await world.start();
-    await waiting.reached;
-    worker.child.kill('SIGTERM');
-    await until(() => worker.log().some(({ event }) => event === 'draining'));
-    waiting.open();
-    expect((await worker.ended).code).toBe(0);
-    expect(world.events('model_call')).toHaveLength(1);
+test('on SIGTERM a worker lets the call in flight finish, and a second worker for one home is refused', async () => {
+  const waiting = gate(write('a', 'a'));
+  const { world, worker } = await machineWith({ worker: [waiting, submit()] });
+  expect(await world.json('worker')).toMatchObject({
+    code: 2,
+    error: expect.stringContaining('Another worker'),
+  });
+  await world.start();
+  await waiting.reached;
+  worker.child.kill('SIGTERM');
+  await until(() => worker.log().some(({ event }) => event === 'draining'));
+  waiting.open();
+  expect((await worker.ended).code).toBe(0);
+  expect(world.events('model_call')).toHaveLength(1);
 
-    await startWorker(world.home);
-    expect((await world.finish()).state).toBe('done');
-    expect(world.asked('worker')).toHaveLength(2);
-  },
-);
+  await startWorker(world.home);
+  expect((await world.finish()).state).toBe('done');
+  expect(world.asked('worker')).toHaveLength(2);
+});

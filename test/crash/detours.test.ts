@@ -27,6 +27,24 @@ async function sweepAll(scenario, match, effects) {
   return undisturbed;
 }
 
+test('a parallel feature, whose lanes merge and conflict', async () => {
+  // Up to their landings the lanes do alike, so the one that goes furthest stands for all.
+  const match = /^\w+ (T-003|.* land:|conclude:)/;
+  const { undisturbed, points, missed } = await sweep(mortal, parallel, match);
+  expect(missed).toEqual([]);
+  expect(undisturbed.subjects()).toEqual(['T-001: Task 1', 'T-002: Task 2', 'T-003: Task 3']);
+  expect(undisturbed.committed('shared.txt')).toBe('one\nthree');
+  expect(undisturbed.events('task_rebased').map(({ conflicts }) => conflicts)).toEqual([[], ['shared.txt']]);
+  for (const effect of [
+    /T-001 .* land: git update-ref -- refs\/heads/,
+    /T-002 .* land: append .*task_rebased$/,
+    /T-002 .* land: command test/,
+    /T-003 .* land: append .*task_rebased\+tool_result/,
+    /T-003 .* land: git read-tree .* in workspace/,
+  ])
+    expect(points).toContainEqual(expect.stringMatching(effect));
+});
+
 test('failing a task, and unwinding its placeholder', async () => {
   const effects = [/ask: append task_failed/, /stop: append stop/, /begin: git update-ref -- refs\/heads/];
   const world = await sweepAll(failing, / (1\/1 ask|stop|1\/0 begin):/, effects);
@@ -62,22 +80,4 @@ test.each([
   const world = await sweepAll(scenario, match, [/git clean/, /rename a.txt #2/, /append worktree_ready/]);
   expect(world.tree()).toEqual(['a.txt', 'built.txt']);
   expect(world.committed('a.txt')).toBe('one two');
-});
-
-test('a parallel feature, whose lanes merge and conflict', async () => {
-  // Up to their landings the lanes do alike, so the one that goes furthest stands for all.
-  const match = /^\w+ (T-003|.* land:|conclude:)/;
-  const { undisturbed, points, missed } = await sweep(mortal, parallel, match);
-  expect(missed).toEqual([]);
-  expect(undisturbed.subjects()).toEqual(['T-001: Task 1', 'T-002: Task 2', 'T-003: Task 3']);
-  expect(undisturbed.committed('shared.txt')).toBe('one\nthree');
-  expect(undisturbed.events('task_rebased').map(({ conflicts }) => conflicts)).toEqual([[], ['shared.txt']]);
-  for (const effect of [
-    /T-001 .* land: git update-ref -- refs\/heads/,
-    /T-002 .* land: append .*task_rebased$/,
-    /T-002 .* land: command test/,
-    /T-003 .* land: append .*task_rebased\+tool_result/,
-    /T-003 .* land: git read-tree .* in workspace/,
-  ])
-    expect(points).toContainEqual(expect.stringMatching(effect));
 });

@@ -8,6 +8,9 @@ import { makeRepo, onCleanUp, scratchDir } from '../support/scratch';
 import { bash, submit, write } from '../support/script';
 import { makeWorld } from '../support/world';
 import { ending, expectDone, halfway } from './halfway';
+import { sampledTest } from './sample';
+
+const test = sampledTest(3);
 
 const disk = scratchDir();
 const isMounted = spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=48m', 'tmpfs', disk]).status === 0;

@@ -10,7 +10,7 @@ import { makeWorld } from '../support/world';
 import { ending, EVERYTHING, expectDone, halfway, untilDraining } from './halfway';
 import { sampledTest } from './sample';
 
-const test = sampledTest(6);
+const test = sampledTest(12);
 
 test('the session goes on without its client', async () => {
   const { world, reply, client } = await halfway();

@@ -11,7 +11,7 @@ import { call, submit } from '../support/script';
 import { makeWorld } from '../support/world';
 import { otherWorkflowCode } from './other-release';
 
-const sampled = sampledTest(3);
+const sampled = sampledTest(6);
 
 Runtime.install({
   logger: new DefaultLogger('ERROR', () => {}),
