@@ -1,7 +1,7 @@
 // The files of a worktree that was deleted, as far as the record can tell them.
 import { type PrivateIndex, withIndex } from '../git/private-index';
 import type { Repo } from '../git/repo';
-import { git, gitAgrees, gitBytes, isRefusal } from '../git/run';
+import { git, gitBytes, unlessRefusal } from '../git/run';
 import { lacksKey } from '../record/masking';
 import { RecordedEdit, replayEdit } from '../record/replay-edit';
 import type { Work } from '../record/state';
@@ -26,13 +26,11 @@ export async function recordedFiles(
   { snapshot, editsSince }: Work,
 ): Promise<{ tree: string; lost: string[] }> {
   const area = { ...repo.place, gitDir: repo.commonDir };
-  const start = snapshot && (await gitAgrees(area, ['cat-file', '-e', snapshot])) ? snapshot : base;
+  const start = snapshot && (await repo.has(snapshot)) ? snapshot : base;
   return withIndex(area, start, async (index) => {
     const lost = new Set<string>();
     for (const edit of editsSince.map((call) => RecordedEdit.parse(call))) {
-      const made = await redo(index, edit).catch((error: unknown) => {
-        if (!isRefusal(error)) throw error;
-      });
+      const made = await redo(index, edit).catch(unlessRefusal);
       if (!made) lost.add(edit.writes.file);
     }
     return { tree: await git(index, ['write-tree']), lost: [...lost] };

@@ -5,7 +5,7 @@ import { messageOf, TilthError } from '../errors';
 import { removeFolder } from './admin-dir';
 import { readConfig, type GitConfig } from './config';
 import type { Area } from './private-index';
-import { git, gitAgrees, isRefusal, type Place } from './run';
+import { git, gitAgrees, unlessRefusal, type Place } from './run';
 
 /** The repo that holds a submodule, from sources that the model cannot write. */
 export interface Origin {
@@ -42,9 +42,7 @@ export async function obtainSubmodule(
   if (await has(area, commit)) return origin;
   for (const copy of origin.gitDirs.filter((gitDir) => fs.existsSync(gitDir))) {
     // A copy that lacks the commit is no failure yet: the next source may have it.
-    await fetchFrom(copy, area, commit).catch((error: unknown) => {
-      if (!isRefusal(error)) throw error;
-    });
+    await fetchFrom(copy, area, commit).catch(unlessRefusal);
     if (await has(area, commit)) return origin;
   }
 
