@@ -8,7 +8,7 @@ export async function renewProof(step: ErrandStep): Promise<void> {
   const { session, errand } = step;
   if (errand.kind !== 'done') return;
   const isDue = !errand.proof && !errand.interrupted && !session.gone;
-  const outcome = isDue ? await prove(step, errand.handle) : null;
+  const outcome = isDue ? await session.keepingCleanupOut(() => prove(step, errand.handle)) : null;
   if (errand.proof) return session.append(ending(errand));
   if (errand.interrupted) return session.append(ending(errand, PAUSED));
   if (session.gone) throw new TilthError('The session was cleaned up meanwhile.');

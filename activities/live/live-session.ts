@@ -4,6 +4,7 @@ import type { Project } from '../../store/feature/model';
 import type { Repo } from '../../store/git/repo';
 import { keysOf, type Secret } from '../../store/keys';
 import { type Launch, readLaunch } from '../../store/launch';
+import { withLock } from '../../store/lock';
 import { requestStop } from '../../store/record/controls';
 import type { Cause, Plan } from '../../store/record/events';
 import type { SessionPaths } from '../../store/record/paths';
@@ -100,6 +101,16 @@ export class LiveSession {
   async withLaunch<T>(launch: Launch, work: () => Promise<T>): Promise<T> {
     this.useLaunch(launch);
     return work().finally(() => (this.shell = null));
+  }
+
+  /** Keeps a clean-up from starting during `work`. Gives null, and does nothing, if one has started already. */
+  keepingCleanupOut<T>(work: () => Promise<T>): Promise<T | null> {
+    return this.registry.exclusive('worktrees', () =>
+      withLock(this.paths.worktreesLock, async () => {
+        if (this.record.exists) this.record.refresh();
+        return this.gone ? null : work();
+      }),
+    );
   }
 
   append(...events: MaybeEvent[]): void {

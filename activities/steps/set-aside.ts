@@ -55,10 +55,12 @@ async function withdraw(step: TaskStep, work: Work): Promise<string | null> {
 
 export async function skipTask(step: TaskStep): Promise<void> {
   const { session, task } = step;
-  const isLanding = !!task.attempt?.claim?.prepared;
-  if (!isLanding || !(await session.registry.exclusive('land', () => finishCutLanding(step)))) {
-    const ref = task.work && (await withdraw(step, task.work));
-    session.append({ type: 'task_skipped', payload: { step: stepOf(task), ...about(step), ref } });
-  }
-  await clearAway(session, task);
+  await session.keepingCleanupOut(async () => {
+    const isLanding = !!task.attempt?.claim?.prepared;
+    if (!isLanding || !(await session.registry.exclusive('land', () => finishCutLanding(step)))) {
+      const ref = task.work && (await withdraw(step, task.work));
+      session.append({ type: 'task_skipped', payload: { step: stepOf(task), ...about(step), ref } });
+    }
+    await clearAway(session, task);
+  });
 }

@@ -2,6 +2,7 @@ import path from 'node:path';
 import { rescuedFolders } from '../../store/cleanup/rescue';
 import { TilthError } from '../../store/errors';
 import { launchedAt } from '../../store/launch';
+import { withLock } from '../../store/lock';
 import { planEvent, rereadPlan } from '../../store/plan';
 import { assertOpen, requestSkip } from '../../store/record/controls';
 import { isSettled } from '../../store/record/state';
@@ -42,6 +43,8 @@ export async function run(context: Context, input: SessionInput & { task: string
       hint: `\`tilth resume ${id}\` tries again.`,
     });
   }
+  // The worker clears the task's worktree away after it has recorded the skip.
+  await withLock(record.paths.worktreesLock, async () => undefined);
   const kept = task.ref ? ` Its work is kept under ${task.ref}.` : '';
   out.say(
     task.status === 'skipped'

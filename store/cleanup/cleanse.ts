@@ -9,8 +9,8 @@ import type { Repo } from '../git/repo';
 import { git } from '../git/run';
 import { Worktree } from '../git/worktree';
 import type { Home } from '../home';
-import { launchedIds, removeLaunch } from '../launch';
 import { keySource } from '../key-source';
+import { launchedIds, removeLaunch } from '../launch';
 import { withLock } from '../lock';
 import type { SessionRecord } from '../record/session-record';
 import { shouldRun } from '../record/state';
@@ -138,7 +138,7 @@ async function dismantle(home: Home, subject: Subject, command: Command): Promis
 }
 
 const alone = (subject: Subject, work: () => Promise<Cleanup>): Promise<Cleanup> =>
-  withLock(subject.paths.file('cleanup.lock'), work);
+  withLock(subject.paths.worktreesLock, work);
 
 /**
  * Saves the work, removes the worktrees, refs and branch, and archives the record. It refuses a running

@@ -8,12 +8,15 @@ export class SessionPaths {
   readonly outputs: string;
   /** Held by whoever starts a run, or ends the need for its settings. */
   readonly launchLock: string;
+  /** Held by a clean-up, and by the steps that a stopped session can take, since both work on its worktrees. */
+  readonly worktreesLock: string;
 
   constructor(readonly dir: string) {
     this.events = this.file('events.jsonl');
     this.checkpoint = this.file('checkpoint.json');
     this.outputs = this.file('outputs');
     this.launchLock = this.file('launch.lock');
+    this.worktreesLock = this.file('cleanup.lock');
   }
 
   file(...parts: string[]): string {

@@ -45,6 +45,7 @@ test('every lane, and failed and skipped work, outlives a reset and a gc, and st
   });
   await world.run('--iterations', '3');
   await world.json('skip', '--task', 'T-003');
+  expect(fs.readdirSync(world.file('worktrees'))).toEqual(['T-002', 'T-004']);
   fs.writeFileSync(world.file('workspace/mine.txt'), 'mine\n');
   const { recovery } = await world.json('reset', '-y');
   expect([refs(world), checkouts(world)]).toEqual([[recovery], 1]);
