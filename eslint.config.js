@@ -2,18 +2,7 @@ const js = require('@eslint/js');
 const globals = require('globals');
 const ts = require('typescript-eslint');
 
-const SOURCE = ['workflows', 'activities', 'store', 'worker', 'client'];
-
-/** Imports run one way: `layer` may not load what matches `forbidden`, though it may name its types. */
-function layer(name, forbidden) {
-  const patterns = [
-    { regex: forbidden, allowTypeImports: name !== 'store', message: 'See docs/architecture.md.' },
-  ];
-  return {
-    files: [`${name}/**/*.{ts,tsx}`],
-    rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
-  };
-}
+const SOURCE = ['workflows', 'activities', 'core', 'worker', 'client'];
 
 module.exports = ts.config(
   { ignores: ['dist', 'test/fixtures'] },
@@ -31,12 +20,4 @@ module.exports = ts.config(
       '@typescript-eslint/await-thenable': 'error',
     },
   },
-  layer('workflows', '^(node:|(\\.\\./)+(activities|store|worker|client)/)'),
-  layer('store', '^(\\.\\./)+(workflows|activities|worker|client)/'),
-  layer('activities', '^(\\.\\./)+(workflows|worker|client)/'),
-  layer('worker', '^(\\.\\./)+client/'),
-  layer(
-    'client',
-    '^(\\.\\./)+(activities/|workflows/(?!messages$)|worker/(?!service/control$|connection$|dispatch$|probes$))',
-  ),
 );

@@ -1,44 +1,35 @@
 import { Context } from '@temporalio/activity';
-import type { FailureReason } from '../store/record/events';
+import { askWorker } from '../core/agent/ask';
+import { compact } from '../core/agent/compaction';
+import { review } from '../core/agent/roles/evaluator/review';
+import { beginTask } from '../core/agent/roles/worker/begin';
+import { runTool } from '../core/agent/run-tool';
+import { checkSubmission } from '../core/session/checks/check-submission';
+import { cleanseSession, moveTarget, updateCheckouts, writeNote } from '../core/session/landing/accept';
+import { land } from '../core/session/landing/commit-task';
+import { notify } from '../core/session/notify';
+import { prepare } from '../core/session/prepare';
+import { conclude } from '../core/session/proof/conclude';
+import { renewProof } from '../core/session/proof/renew';
+import type { FailureReason } from '../core/session/record/events';
 import {
-  type Position,
-  type SessionFacts,
   sessionFacts,
-  type TaskFacts,
+  type SessionFacts,
+  type SessionKey,
+  type StepKey,
   taskFacts,
-  type Totals,
+  type TaskFacts,
   totals,
-} from '../store/record/facts';
-import { cleanseSession, moveTarget, updateCheckouts, writeNote } from './landing/accept';
-import { renewProof } from './landing/done';
-import { type ErrandWork, runErrandStep } from './landing/errand';
-import type { Sessions } from './live/sessions';
+  type Totals,
+} from '../core/session/record/facts';
+import { failTask, skipTask } from '../core/session/set-aside';
+import { unlessSteered } from '../core/session/steering';
+import type { JobWork, TaskWork } from '../core/session/step';
+import { stopCause, stopSession } from '../core/session/stop';
+import { setUpTask } from '../core/session/worktrees/setup';
+import { inAttempt, runJobStep, runSessionStep, runTaskStep } from './guard';
+import type { Sessions } from './sessions';
 import { applySignal, type Signal } from './signals';
-import { askWorker } from './steps/ask';
-import { beginTask } from './steps/begin';
-import { checkClaim } from './steps/check';
-import { compact } from './steps/compact';
-import { conclude } from './steps/conclude';
-import { land } from './steps/land';
-import { notify } from './steps/notify';
-import { prepare } from './steps/prepare';
-import { review } from './steps/review';
-import { failTask, skipTask } from './steps/set-aside';
-import { unlessSteered } from './steps/steering';
-import { inAttempt, runSessionStep, runTaskStep, type TaskWork } from './steps/step';
-import { stopCause, stopSession } from './steps/stop';
-import { runTool } from './steps/tool';
-import { setUpTask } from './workspace/setup';
-
-/** A decision holds for the revision of the record that it was made on. */
-export interface SessionKey {
-  session: string;
-  revision: number;
-}
-
-export interface StepKey extends SessionKey, Position {
-  task: string;
-}
 
 export interface StepResult {
   id: string;
@@ -50,7 +41,7 @@ export interface StepResult {
 type TaskActivity = (key: StepKey) => Promise<StepResult>;
 
 /** A step of `done` or `accept`. True if that is to go on. */
-type ErrandActivity = (handle: string) => Promise<boolean>;
+type JobActivity = (handle: string) => Promise<boolean>;
 
 export interface Activities {
   /** Null once the session is archived or reset. */
@@ -73,11 +64,11 @@ export interface Activities {
   skipTask: TaskActivity;
   failTask(key: StepKey, reason: FailureReason): Promise<StepResult>;
 
-  renewProof: ErrandActivity;
-  moveTarget: ErrandActivity;
-  updateCheckouts: ErrandActivity;
-  writeNote: ErrandActivity;
-  cleanse: ErrandActivity;
+  renewProof: JobActivity;
+  moveTarget: JobActivity;
+  updateCheckouts: JobActivity;
+  writeNote: JobActivity;
+  cleanse: JobActivity;
 }
 
 const HEARTBEAT_MS = 5000;
@@ -103,10 +94,10 @@ export function createActivities(sessions: Sessions): Activities {
         totals: totals(session.state),
       };
     };
-  const ofErrand =
-    (work: ErrandWork): ErrandActivity =>
+  const ofJob =
+    (work: JobWork): JobActivity =>
     (handle) =>
-      withHeartbeat(runErrandStep(sessions, handle, work));
+      withHeartbeat(runJobStep(sessions, handle, work));
 
   return {
     async readRecord(id) {
@@ -141,16 +132,16 @@ export function createActivities(sessions: Sessions): Activities {
     askWorker: ofTask(inAttempt(askWorker)),
     compact: ofTask(inAttempt(compact)),
     runTool: ofTask(inAttempt(runTool)),
-    runChecks: ofTask(inAttempt(unlessSteered(checkClaim))),
+    runChecks: ofTask(inAttempt(unlessSteered(checkSubmission))),
     review: ofTask(inAttempt(unlessSteered(review))),
     land: ofTask(inAttempt(land)),
     skipTask: ofTask(skipTask),
     failTask: (key, reason) => ofTask(inAttempt((step) => failTask(step, reason)))(key),
 
-    renewProof: ofErrand(renewProof),
-    moveTarget: ofErrand(moveTarget),
-    updateCheckouts: ofErrand(updateCheckouts),
-    writeNote: ofErrand(writeNote),
-    cleanse: ofErrand(cleanseSession),
+    renewProof: ofJob(renewProof),
+    moveTarget: ofJob(moveTarget),
+    updateCheckouts: ofJob(updateCheckouts),
+    writeNote: ofJob(writeNote),
+    cleanse: ofJob(cleanseSession),
   };
 }

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { messageOf } from '../store/errors';
-import { saveLaunch } from '../store/launch';
-import { assertOpen, changeCaps, requestSkip, requestStop } from '../store/record/controls';
-import { isWaiting, planResume, recordResume, termsFor } from '../store/resume';
-import { loadSettings } from '../store/settings/load-settings';
-import { Caps } from '../store/settings/model';
-import type { LiveSession } from './live/live-session';
-import { stopSession } from './steps/stop';
+import { loadSettings } from '../core/inputs/settings/load-settings';
+import { Caps } from '../core/inputs/settings/model';
+import { saveLaunch } from '../core/session/launch';
+import type { LiveSession } from '../core/session/live-session';
+import { assertOpen, changeCaps, requestSkip, requestStop } from '../core/session/record/controls';
+import { isWaiting, planResume, recordResume, termsFor } from '../core/session/resume';
+import { stopSession } from '../core/session/stop';
+import { messageOf } from '../core/system/errors';
 
 export interface Signal {
   name: 'pause' | 'resume' | 'setCaps' | 'skip';

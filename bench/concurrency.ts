@@ -1,5 +1,5 @@
 // Many tasks at once, many sessions at once, and what each asks of Temporal.
-import { sessionIds } from '../store/record/catalog';
+import { sessionIds } from '../core/session/record/catalog';
 import { until } from '../test/support/scratch';
 import { bash, write } from '../test/support/script';
 import { connect } from '../worker/connection';

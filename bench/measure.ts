@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import type { Home } from '../store/home';
+import type { Home } from '../core/system/home';
 import { readService } from '../worker/service/control';
 import type { Command } from './rig';
 

@@ -2,8 +2,8 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { type Confinement, runCommand } from '../activities/shell/run-command';
-import { git } from '../store/git/run';
+import { git } from '../core/git/run';
+import { type Confinement, runCommand } from '../core/sandbox/run-command';
 import { median } from './measure';
 
 const WARM_UP = 5;

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sessionIds } from '../store/record/catalog';
+import { sessionIds } from '../core/session/record/catalog';
 import { makeRepo } from '../test/support/scratch';
 import { bash } from '../test/support/script';
 import { ensureService, workerReady } from '../worker/service/control';

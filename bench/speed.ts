@@ -1,5 +1,5 @@
 // What a user can feel, beside a peer. The two take turns, so that the machine's mood falls on both.
-import type { Home } from '../store/home';
+import type { Home } from '../core/system/home';
 import { newHome } from '../test/support/world';
 import { stopService } from '../worker/service/control';
 import { median, type Options, type Row, time, times } from './measure';

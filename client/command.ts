@@ -1,4 +1,4 @@
-import type { Env, Home } from '../store/home';
+import type { Env, Home } from '../core/system/home';
 import type { Terminal } from './terminal';
 
 export const EXIT = { done: 0, fault: 1, refused: 2, remote: 3, stopped: 4, interrupted: 130 } as const;

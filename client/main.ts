@@ -1,9 +1,9 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { codeOf, isDiskFull, messageOf, TilthError } from '../store/errors';
-import type { Env } from '../store/home';
-import { thisBuild } from '../store/package';
-import { locateHome } from '../store/settings/locate-home';
+import { locateHome } from '../core/inputs/settings/locate-home';
+import { codeOf, isDiskFull, messageOf, TilthError } from '../core/system/errors';
+import type { Env } from '../core/system/home';
+import { thisBuild } from '../core/system/package';
 import { EXIT, type Result } from './command';
 import { createProgram } from './program';
 import { styled, Terminal } from './terminal';

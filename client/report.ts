@@ -1,8 +1,8 @@
 // A session's state in words: what `status` prints, and what a run closes with.
-import { counted, dollars, duration, oneLine, shellWord, shortSha } from '../store/format';
-import type { SessionRecord } from '../store/record/session-record';
-import type { SessionState } from '../store/record/state';
-import { type Status, statusOf, type TaskStatusView } from '../store/status';
+import type { SessionRecord } from '../core/session/record/session-record';
+import type { SessionState } from '../core/session/record/state';
+import { type Status, statusOf, type TaskStatusView } from '../core/session/status';
+import { counted, dollars, duration, oneLine, shellWord, shortSha } from '../core/text/format';
 import type { Context, Result } from './command';
 import { type Span, styled, type Terminal } from './terminal';
 

@@ -1,9 +1,9 @@
-import { TilthError } from '../store/errors';
-import type { Env, Home } from '../store/home';
-import type { Secret } from '../store/keys';
-import { launchedKeys } from '../store/launch';
-import type { SessionRecord } from '../store/record/session-record';
-import { resolveSettings } from '../store/settings/resolve-settings';
+import { resolveSettings } from '../core/inputs/settings/resolve-settings';
+import { launchedKeys } from '../core/session/launch';
+import type { SessionRecord } from '../core/session/record/session-record';
+import { TilthError } from '../core/system/errors';
+import type { Env, Home } from '../core/system/home';
+import type { Secret } from '../core/text/api-keys';
 
 /** A settings file that cannot be read is no reason not to show a session. */
 function keysInSettings(env: Env): string[] {

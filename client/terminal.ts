@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { stripVTControlCharacters, styleText } from 'node:util';
-import { TilthError } from '../store/errors';
+import { TilthError } from '../core/system/errors';
 
 type Style = Parameters<typeof styleText>[0];
 

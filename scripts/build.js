@@ -8,7 +8,7 @@ const { bundle } = require('./bundle');
 
 const root = path.join(__dirname, '..');
 const dist = path.join(root, 'dist');
-const LAYERS = ['workflows', 'activities', 'store', 'worker', 'client'];
+const LAYERS = ['workflows', 'activities', 'core', 'worker', 'client'];
 
 const FOR_NODE = {
   format: 'cjs',

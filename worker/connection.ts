@@ -2,9 +2,9 @@
 import type { Client, ConnectionOptions } from '@temporalio/client';
 import type * as EnvConfig from '@temporalio/envconfig';
 import type { NativeConnectionOptions } from '@temporalio/worker';
-import { messageOf, TilthError } from '../store/errors';
-import type { Env, Home } from '../store/home';
-import { clusterAddress, withEnvFile } from '../store/settings/environment';
+import { clusterAddress, withEnvFile } from '../core/inputs/settings/environment';
+import { messageOf, TilthError } from '../core/system/errors';
+import type { Env, Home } from '../core/system/home';
 import { ensureService, readService, type ServiceOptions } from './service/control';
 
 export interface ConnectOptions {

@@ -1,9 +1,8 @@
-// Setting the workflow of a session or an errand going, or having it read its record again.
+// Setting the workflow of a session or a job going, or having it read its record again.
 import type { Client } from '@temporalio/client';
-import type { Home } from '../store/home';
-import { machineName } from '../store/machine';
-import { thisBuild } from '../store/package';
-import { parseHandle } from '../store/record/errands';
+import { parseHandle } from '../core/session/record/jobs';
+import { type Home, machineName } from '../core/system/home';
+import { thisBuild } from '../core/system/package';
 import { syncSignal } from '../workflows/messages';
 
 /** Starts the workflow if Temporal has none open. The record is all that a new one needs. */

@@ -1,7 +1,7 @@
 // The worker's log: one line of JSON for each event, the SDK's own warnings among them.
 import { DefaultLogger, Runtime } from '@temporalio/worker';
-import type { Log } from '../activities/dependencies';
-import { messageOf } from '../store/errors';
+import type { Log } from '../core/session/dependencies';
+import { messageOf } from '../core/system/errors';
 
 /** The normal end of a step that the workflow has let go of. */
 const HARMLESS = /^Activity not found on completion/;

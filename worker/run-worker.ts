@@ -4,18 +4,17 @@ import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import { globalHandlers } from '@temporalio/worker/lib/workflow/vm-shared';
 import { createActivities } from '../activities';
-import { type Dependencies, realDependencies } from '../activities/dependencies';
-import { Sessions } from '../activities/live/sessions';
-import { messageOf, TilthError } from '../store/errors';
-import { type Env, type Home, workerLockFile } from '../store/home';
-import { acquireLock } from '../store/lock';
-import { machineName } from '../store/machine';
-import { packageFile, thisBuild } from '../store/package';
-import { type ConnectOptions, connectOptions } from './connection';
+import { Sessions } from '../activities/sessions';
+import { type Dependencies, realDependencies } from '../core/session/dependencies';
+import { messageOf, TilthError } from '../core/system/errors';
+import { type Env, type Home, machineName, workerLockFile } from '../core/system/home';
+import { acquireLock } from '../core/system/lock';
+import { packageFile, thisBuild } from '../core/system/package';
+import { connectOptions, type ConnectOptions } from './connection';
 import { wake } from './dispatch';
 import { keepAwake } from './keep-awake';
-import { Keeper } from './keeper';
 import { installRuntime, log } from './log';
+import { Reconciler } from './reconciler';
 import { answerBell } from './service/bell';
 
 export interface WorkerOptions {
@@ -24,7 +23,7 @@ export interface WorkerOptions {
   /** The local service's server. Without it, the settings name a cluster. */
   address?: string;
   wrap?: (deps: Dependencies) => Dependencies;
-  onReady?: (parts: { sessions: Sessions; keeper: Keeper }) => void;
+  onReady?: (parts: { sessions: Sessions; reconciler: Reconciler }) => void;
 }
 
 const DRAIN_MS = 10_000;
@@ -79,7 +78,7 @@ export async function runWorker({
   const taskQueue = machineName(home);
   const sessions = new Sessions(wrap(realDependencies(home, log)));
   const client = new Client({ connection, namespace });
-  const keeper = new Keeper(client, sessions);
+  const reconciler = new Reconciler(client, sessions);
   const [worker] = await Promise.all([
     Worker.create({
       connection,
@@ -93,16 +92,16 @@ export async function runWorker({
       // Runs workflows on this thread. One of their own loads the SDK again, which adds half a second to each recovery.
       debugMode: true,
     }),
-    keeper.takeUpAll(),
+    reconciler.takeUpAll(),
   ]);
   // These take a stack trace for every promise, to fill the UI's call stack, which slows each step and replay.
   globalHandlers.uninstall();
   const running = worker.run();
-  keeper.keepWatch();
+  reconciler.keepWatch();
   if (address) answerBell(home, (id) => wake(client, home, id));
   setInterval(() => keepAwake(sessions.busy), AWAKE_CHECK_MS).unref();
   log('started', { machine: taskQueue, namespace, version: thisBuild().version, pid: process.pid });
-  onReady?.({ sessions, keeper });
+  onReady?.({ sessions, reconciler });
 
   await Promise.race([running, stopping]);
   log('draining');

@@ -1,6 +1,6 @@
 // The worker's side of its contract with the local service's supervisor.
-import { messageOf } from '../store/errors';
-import { locateHome } from '../store/settings/locate-home';
+import { locateHome } from '../core/inputs/settings/locate-home';
+import { messageOf } from '../core/system/errors';
 import { log } from './log';
 import { runWorker, type WorkerOptions } from './run-worker';
 import { livePid } from './service/processes';
@@ -12,8 +12,8 @@ const tell = (message: 'ready' | 'busy'): unknown =>
 
 export function runSupervised(wrap?: WorkerOptions['wrap']): void {
   const home = locateHome(process.env);
-  const onReady: WorkerOptions['onReady'] = ({ sessions, keeper }) => {
-    process.on('message', (message) => message === 'server-restarted' && void keeper.takeUpAll());
+  const onReady: WorkerOptions['onReady'] = ({ sessions, reconciler }) => {
+    process.on('message', (message) => message === 'server-restarted' && void reconciler.takeUpAll());
     setInterval(() => {
       if (sessions.busy) tell('busy');
       // With its supervisor gone it works on, but nobody will bring back a server that dies.

@@ -1,6 +1,6 @@
 import { setCurrentDetails, setHandler, upsertMemo, workflowInfo } from '@temporalio/workflow';
-import type { SessionKey, StepResult } from '../activities';
-import type { SessionFacts, TaskFacts, Totals } from '../store/record/facts';
+import type { StepResult } from '../activities';
+import type { SessionFacts, SessionKey, TaskFacts, Totals } from '../core/session/record/facts';
 import { detailsOf, memoOf, statusOf } from './display';
 import { statusQuery } from './messages';
 import { quickSteps } from './steps';

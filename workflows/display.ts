@@ -1,5 +1,5 @@
 // How a session reads from the Temporal UI and CLI.
-import type { SessionFacts, TaskFacts } from '../store/record/facts';
+import type { SessionFacts, TaskFacts } from '../core/session/record/facts';
 import type { WorkflowStatus } from './messages';
 
 const MAX_ROWS = 30;

@@ -1,8 +1,8 @@
 // What a session takes and tells from outside. Written as plain values, so that the CLI need not load the workflow SDK.
 import type { QueryDefinition, SignalDefinition } from '@temporalio/workflow';
-import type { StopReason } from '../store/record/events';
-import type { TaskFacts } from '../store/record/facts';
-import type { Caps } from '../store/settings/model';
+import type { Caps } from '../core/inputs/settings/model';
+import type { StopReason } from '../core/session/record/events';
+import type { TaskFacts } from '../core/session/record/facts';
 
 export interface WorkflowStatus {
   id: string;

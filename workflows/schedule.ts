@@ -1,11 +1,11 @@
-import type { TaskFacts } from '../store/record/facts';
+import type { TaskFacts } from '../core/session/record/facts';
 
 export type Scheduled = Pick<TaskFacts, 'id' | 'status' | 'dependsOn' | 'inWorkspace' | 'stop' | 'next'>;
 
 const isSettled = ({ status }: Scheduled): boolean => status === 'done' || status === 'skipped';
 
 /** A task that failed or is blocked holds up only its dependants. Any other trouble would meet the next task too. */
-const troublesAll = ({ status, stop }: Scheduled): boolean =>
+const blocksNewTasks = ({ status, stop }: Scheduled): boolean =>
   stop !== null && stop !== 'blocked' && status !== 'failed';
 
 /** The tasks to take up now, given those in flight. `tasks` is in the feature's order. */
@@ -28,6 +28,8 @@ export function startable<Task extends Scheduled>(
     (task) => task.next && task.next !== 'skip' && !task.stop && (occupant ?? task) === task,
   );
   const begun = able.filter((task) => task.status === 'running' || task === occupant);
-  const fresh = tasks.some(troublesAll) ? [] : able.filter((task) => !begun.includes(task) && isReady(task));
+  const fresh = tasks.some(blocksNewTasks)
+    ? []
+    : able.filter((task) => !begun.includes(task) && isReady(task));
   return [...skips, ...[...begun, ...fresh].slice(0, Math.max(0, limit - inFlight.size))];
 }

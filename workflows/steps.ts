@@ -1,8 +1,8 @@
 import { ActivityCancellationType, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
-import type { Activities, SessionKey, StepResult } from '../activities';
-import type { FailureReason } from '../store/record/events';
-import type { TaskFacts } from '../store/record/facts';
-import type { StepKind } from '../store/record/position';
+import type { Activities, StepResult } from '../activities';
+import type { FailureReason } from '../core/session/record/events';
+import type { SessionKey, TaskFacts } from '../core/session/record/facts';
+import type { StepKind } from '../core/session/record/position';
 
 // A step records its own failures, so an attempt fails only with its worker or its disk, and trying again costs nothing.
 const retry = { initialInterval: '500ms', maximumInterval: '5s' } as const;

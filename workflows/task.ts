@@ -1,6 +1,6 @@
-import type { FailureReason } from '../store/record/events';
-import type { TaskFacts } from '../store/record/facts';
-import type { Caps } from '../store/settings/model';
+import type { Caps } from '../core/inputs/settings/model';
+import type { FailureReason } from '../core/session/record/events';
+import type { TaskFacts } from '../core/session/record/facts';
 import type { Board } from './board';
 import { takeStep } from './steps';
 

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { codeOf, messageOf, TilthError } from '../../store/errors';
+import { codeOf, messageOf, TilthError } from '../../core/system/errors';
 
 export function cannotCreate(file: string, error: unknown): TilthError {
   return new TilthError(`${file} cannot be created (${messageOf(error)}).`, {

@@ -1,5 +1,5 @@
-import type { Task } from '../../store/feature/model';
-import { directWaits } from '../../store/feature/task-graph';
+import type { Task } from '../../core/inputs/feature/model';
+import { directWaits } from '../../core/inputs/feature/task-graph';
 
 export interface PlannedTask extends Task {
   /** From 1. A task comes one stage after the last of those it waits for. */

@@ -1,4 +1,4 @@
-import { globMatcher } from '../../store/feature/globs';
+import { globMatcher } from '../../core/inputs/feature/globs';
 
 export interface Scope {
   matches(repoPath: string): boolean;

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { stringify } from 'yaml';
 import { z } from 'zod';
-import { readText } from '../../store/files';
+import { readText } from '../../core/system/files';
 
 export interface Suggestion {
   setup: string[];

@@ -1,16 +1,15 @@
 // What is allowed in a feature, but is likely to waste a run's money.
 import fs from 'node:fs';
 import path from 'node:path';
-import { readAuthoredText } from '../../store/authored-text';
-import { splitFrontMatter, TASK_KEYS } from '../../store/feature/front-matter';
-import { globMatcher } from '../../store/feature/globs';
-import type { Project } from '../../store/feature/model';
-import { idInFileName } from '../../store/feature/read-feature';
-import { PROJECT_FILE } from '../../store/feature/read-project';
-import { sameTaskId } from '../../store/feature/task-id';
-import { listed } from '../../store/format';
-import type { Repo } from '../../store/git/repo';
-import { nearMiss } from '../../store/spelling';
+import type { Repo } from '../../core/git/repo';
+import { readAuthoredText } from '../../core/inputs/authored-text';
+import { splitFrontMatter, TASK_KEYS } from '../../core/inputs/feature/front-matter';
+import { globMatcher } from '../../core/inputs/feature/globs';
+import type { Project } from '../../core/inputs/feature/model';
+import { idInFileName } from '../../core/inputs/feature/read-feature';
+import { PROJECT_FILE } from '../../core/inputs/feature/read-project';
+import { sameTaskId } from '../../core/inputs/feature/task-id';
+import { listed, nearMiss } from '../../core/text/format';
 import { mayRunTogether, type PlannedTask } from './plan';
 import { readScope, sharedGlob } from './scope-overlap';
 

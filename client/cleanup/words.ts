@@ -1,13 +1,13 @@
 // What a clean-up will do, and what it did.
 import fs from 'node:fs';
-import type { Cleanup, Command } from '../../store/cleanup/cleanse';
-import type { Recovery } from '../../store/cleanup/recovery';
-import type { Remains, Subject } from '../../store/cleanup/remains';
-import { counted, listed } from '../../store/format';
-import { sessionBranch } from '../../store/git/refs';
-import type { Repo } from '../../store/git/repo';
-import { Worktree } from '../../store/git/worktree';
-import { shouldRun } from '../../store/record/state';
+import { sessionBranch } from '../../core/git/refs';
+import type { Repo } from '../../core/git/repo';
+import { Worktree } from '../../core/git/worktree';
+import type { Cleanup, Command } from '../../core/session/cleanup/cleanse';
+import type { Recovery } from '../../core/session/cleanup/recovery';
+import type { Remains, Subject } from '../../core/session/cleanup/remains';
+import { shouldRun } from '../../core/session/record/state';
+import { counted, listed } from '../../core/text/format';
 import { styled, type Terminal } from '../terminal';
 
 async function worktreeLine(repo: Repo | null, dir: string): Promise<string> {

@@ -1,9 +1,9 @@
 // The commands that reach a session on another machine.
-import { TilthError } from '../../store/errors';
-import { sameTaskId } from '../../store/feature/task-id';
-import { counted, dollars, listed } from '../../store/format';
-import type { Caps, Limits } from '../../store/settings/model';
-import { clusterAddress } from '../../store/settings/environment';
+import { sameTaskId } from '../../core/inputs/feature/task-id';
+import { clusterAddress } from '../../core/inputs/settings/environment';
+import type { Caps, Limits } from '../../core/inputs/settings/model';
+import { TilthError } from '../../core/system/errors';
+import { counted, dollars, listed } from '../../core/text/format';
 import { connect } from '../../worker/connection';
 import { pauseSignal, resumeSignal, setCapsSignal, skipSignal } from '../../workflows/messages';
 import type { Context, Result } from '../command';

@@ -2,11 +2,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@temporalio/client';
 import { z } from 'zod';
-import { TilthError } from '../../store/errors';
-import { isSessionId, matchSessionId, sessionIds } from '../../store/record/catalog';
-import { StopReason } from '../../store/record/events';
-import type { RunState } from '../../store/record/overview';
-import { clusterAddress } from '../../store/settings/environment';
+import { clusterAddress } from '../../core/inputs/settings/environment';
+import { isSessionId, matchSessionId, sessionIds } from '../../core/session/record/catalog';
+import { StopReason } from '../../core/session/record/events';
+import type { RunState } from '../../core/session/record/overview';
+import { TilthError } from '../../core/system/errors';
 import { connect } from '../../worker/connection';
 import { statusQuery, type WorkflowStatus } from '../../workflows/messages';
 import type { Context } from '../command';

@@ -1,26 +1,26 @@
-import { isLanded, readRecovery } from '../../store/cleanup/recovery';
-import { TilthError } from '../../store/errors';
-import { counted, oneLine, shortSha } from '../../store/format';
-import type { Repo } from '../../store/git/repo';
-import { assertCanLand, findTarget, isOnTarget } from '../../store/landing/target';
-import { assertAtRest } from '../../store/landing/workspace';
-import { takeReading } from '../../store/plan';
-import { commitsToLand, proofStanding } from '../../store/proof';
+import type { Repo } from '../../core/git/repo';
+import { isLanded, readRecovery } from '../../core/session/cleanup/recovery';
+import { assertCanLand, findTarget, isOnTarget } from '../../core/session/landing/target';
+import { assertAtRest } from '../../core/session/landing/workspace';
+import { takeReading } from '../../core/session/plan';
+import { commitsToLand, proofStanding } from '../../core/session/proof/standing';
+import { Approval } from '../../core/session/record/events';
 import {
-  type AcceptErrand,
+  type AcceptJob,
   hasLanded,
   isHalfLanded,
   lastAccept,
   nextHandle,
-} from '../../store/record/errands';
-import { Approval } from '../../store/record/events';
-import type { SessionRecord } from '../../store/record/session-record';
-import type { SessionState } from '../../store/record/state';
-import { openSource } from '../../store/source';
+} from '../../core/session/record/jobs';
+import type { SessionRecord } from '../../core/session/record/session-record';
+import type { SessionState } from '../../core/session/record/state';
+import { openSource } from '../../core/session/source';
+import { TilthError } from '../../core/system/errors';
+import { counted, oneLine, shortSha } from '../../core/text/format';
 import { printSaved } from '../cleanup/words';
 import { type Context, EXIT, type Result } from '../command';
 import { type AcceptReport, reportAccept } from '../landing/accept-report';
-import { attend, exclusively, handOver } from '../landing/errand';
+import { attend, exclusively, handOver } from '../landing/job';
 import { proofLines } from '../report';
 import { pickSession, type SessionInput } from '../session/pick';
 import { reachTemporal } from '../session/service';
@@ -32,7 +32,7 @@ interface AcceptInput extends SessionInput {
 }
 
 /** An accept that is under way, has ended the session, or moved the target and stopped short. It needs no new approval. */
-async function earlierAccept(state: SessionState, repo: Repo): Promise<AcceptErrand | null> {
+async function earlierAccept(state: SessionState, repo: Repo): Promise<AcceptJob | null> {
   const last = lastAccept(state);
   if (!last) return null;
   if (!last.ended || (state.archived && hasLanded(last))) return last;
@@ -71,39 +71,35 @@ async function preview({ out }: Context, record: SessionRecord, repo: Repo): Pro
 }
 
 /** Writes the approval to the record, unless another accept has come first since the session was `seen`. */
-function approve(
-  record: SessionRecord,
-  proof: Approval,
-  seen: { run: number; errands: number },
-): AcceptErrand {
+function approve(record: SessionRecord, proof: Approval, seen: { run: number; jobs: number }): AcceptJob {
   const { id, state } = record;
   record.update(() => {
-    if (state.errands.length > seen.errands && state.errands.at(-1)?.kind === 'accept') return [];
+    if (state.jobs.length > seen.jobs && state.jobs.at(-1)?.kind === 'accept') return [];
     // After a landing, the clean-up may be what stopped short.
     if (!isHalfLanded(state) || !(state.closing || state.archived)) assertAtRest(state);
-    if (state.run !== seen.run || state.errands.length > seen.errands) {
+    if (state.run !== seen.run || state.jobs.length > seen.jobs) {
       throw new TilthError(`Session ${id} has changed since the preview.`, {
         hint: `Look again with \`tilth accept ${id}\`.`,
       });
     }
     return [{ type: 'accept_approved', payload: { handle: nextHandle(state, 'accept'), proof } }];
   });
-  return state.errands.at(-1) as AcceptErrand;
+  return state.jobs.at(-1) as AcceptJob;
 }
 
 async function seeThrough(
   context: Context,
   record: SessionRecord,
   repo: Repo,
-  errand: AcceptErrand,
+  job: AcceptJob,
 ): Promise<Result> {
-  handOver(context, record, errand);
-  const waited = await attend(context, record, errand);
-  const json = reportAccept(context, record, errand);
+  handOver(context, record, job);
+  const waited = await attend(context, record, job);
+  const json = reportAccept(context, record, job);
   const saved = await readRecovery(repo, record.id);
   if (saved && !(await isLanded(repo, saved))) printSaved(context.out, saved, 'what did not land');
-  if (!errand.ended) return { json, exit: waited ? EXIT.stopped : EXIT.interrupted };
-  return { json, exit: !json.landed ? EXIT.refused : errand.trouble ? EXIT.stopped : EXIT.done };
+  if (!job.ended) return { json, exit: waited ? EXIT.stopped : EXIT.interrupted };
+  return { json, exit: !json.landed ? EXIT.refused : job.trouble ? EXIT.stopped : EXIT.done };
 }
 
 export async function run(context: Context, { id: given, dryRun, yes }: AcceptInput): Promise<Result> {
@@ -132,9 +128,9 @@ export async function run(context: Context, { id: given, dryRun, yes }: AcceptIn
     return { json };
   }
 
-  const seen = { run: state.run, errands: state.errands.length };
+  const seen = { run: state.run, jobs: state.jobs.length };
   if (!earlier) await out.confirm(`Land ${shortSha(commit)} on ${target}?`, yes);
   await reachTemporal(context);
-  const errand = await exclusively(record, async () => approve(record, approval, seen));
-  return seeThrough(context, record, repo, errand);
+  const job = await exclusively(record, async () => approve(record, approval, seen));
+  return seeThrough(context, record, repo, job);
 }

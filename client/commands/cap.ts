@@ -1,6 +1,6 @@
-import { TilthError } from '../../store/errors';
-import { changeCaps } from '../../store/record/controls';
-import { type LimitFlags, parseLimitFlags } from '../../store/settings/load-settings';
+import { type LimitFlags, parseLimitFlags } from '../../core/inputs/settings/load-settings';
+import { changeCaps } from '../../core/session/record/controls';
+import { TilthError } from '../../core/system/errors';
 import * as remote from '../cluster/commands';
 import { RemoteSession } from '../cluster/remote-session';
 import type { Context, Result } from '../command';

@@ -1,10 +1,10 @@
-import { cleanse } from '../../store/cleanup/cleanse';
-import { isKeptElsewhere } from '../../store/cleanup/elsewhere';
-import { findRepo, remainsOf } from '../../store/cleanup/remains';
-import { TilthError } from '../../store/errors';
-import { assertOpen } from '../../store/record/controls';
-import { type SessionState, shouldRun } from '../../store/record/state';
-import { endWorkflow, shut } from '../cleanup/shut';
+import { cleanse } from '../../core/session/cleanup/cleanse';
+import { isKeptElsewhere } from '../../core/session/cleanup/elsewhere';
+import { findRepo, remainsOf } from '../../core/session/cleanup/remains';
+import { assertOpen } from '../../core/session/record/controls';
+import { type SessionState, shouldRun } from '../../core/session/record/state';
+import { TilthError } from '../../core/system/errors';
+import { closeSession, endWorkflow } from '../cleanup/close';
 import { cleanupJson, printCleanup, printPlan } from '../cleanup/words';
 import type { Context, Result } from '../command';
 import { pickSession, type SessionInput } from '../session/pick';
@@ -38,7 +38,7 @@ export async function run(context: Context, input: SessionInput & { yes?: boolea
   await out.confirm('Cleanse it?', input.yes || isDone);
   record.refresh();
   assertAtRest(context, state);
-  await shut(context, record, 'cleanse');
+  await closeSession(context, record, 'cleanse');
   const cleanup = await cleanse(home, record, repo);
   await endWorkflow(context, id, 'cleanse');
   printCleanup(out, cleanup);

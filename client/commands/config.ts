@@ -1,6 +1,6 @@
 import fs from 'node:fs';
-import { type Setting, SETTINGS } from '../../store/settings/catalogue';
-import { type Resolved, resolveSettings, type Source } from '../../store/settings/resolve-settings';
+import { type Setting, SETTINGS } from '../../core/inputs/settings/catalogue';
+import { type Resolved, resolveSettings, type Source } from '../../core/inputs/settings/resolve-settings';
 import { type Context, EXIT, type Result } from '../command';
 import { type Span, styled } from '../terminal';
 

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { messageOf } from '../../store/errors';
-import { Repo } from '../../store/git/repo';
-import { git } from '../../store/git/run';
-import type { Env } from '../../store/home';
-import { packageFile } from '../../store/package';
-import { withEnvFile } from '../../store/settings/environment';
+import { Repo } from '../../core/git/repo';
+import { git } from '../../core/git/run';
+import { withEnvFile } from '../../core/inputs/settings/environment';
+import { messageOf } from '../../core/system/errors';
+import type { Env } from '../../core/system/home';
+import { packageFile } from '../../core/system/package';
 import { proveSandbox } from '../../worker/probes';
 import type { Context, Result } from '../command';
 import { playScript } from '../demo/script';

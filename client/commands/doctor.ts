@@ -1,7 +1,7 @@
-import { counted } from '../../store/format';
-import { loadSettings } from '../../store/settings/load-settings';
-import type { Settings } from '../../store/settings/model';
-import { resolveSettings } from '../../store/settings/resolve-settings';
+import { loadSettings } from '../../core/inputs/settings/load-settings';
+import type { Settings } from '../../core/inputs/settings/model';
+import { resolveSettings } from '../../core/inputs/settings/resolve-settings';
+import { counted } from '../../core/text/format';
 import { proveSandbox } from '../../worker/probes';
 import { type Context, EXIT, type Result } from '../command';
 import { checkEndpoint } from '../doctor/endpoints';

@@ -1,19 +1,19 @@
-import type { Repo } from '../../store/git/repo';
-import type { Env } from '../../store/home';
-import { keySource } from '../../store/key-source';
-import { assertAtRest, assertCommitted } from '../../store/landing/workspace';
-import { planEvent, type Reading, takeReading } from '../../store/plan';
-import { proofChecks } from '../../store/proof';
-import { type DoneErrand, nextHandle, openErrand } from '../../store/record/errands';
-import type { RunTerms } from '../../store/record/events';
-import type { SessionRecord } from '../../store/record/session-record';
-import { type SessionState, WORKSPACE } from '../../store/record/state';
-import { resolveSettings } from '../../store/settings/resolve-settings';
-import { ensureTarget, headRef, openSource } from '../../store/source';
+import type { Repo } from '../../core/git/repo';
+import { resolveSettings } from '../../core/inputs/settings/resolve-settings';
+import { keySource } from '../../core/session/key-source';
+import { assertAtRest, assertCommitted } from '../../core/session/landing/workspace';
+import { planEvent, type Reading, takeReading } from '../../core/session/plan';
+import { proofChecks } from '../../core/session/proof/standing';
+import type { RunTerms } from '../../core/session/record/events';
+import { type DoneJob, nextHandle, openJob } from '../../core/session/record/jobs';
+import type { SessionRecord } from '../../core/session/record/session-record';
+import { type SessionState, WORKSPACE } from '../../core/session/record/state';
+import { ensureTarget, headRef, openSource } from '../../core/session/source';
+import type { Env } from '../../core/system/home';
 import { proveSandbox } from '../../worker/probes';
 import { type Context, EXIT, type Result } from '../command';
 import { printCheck, reportDone } from '../landing/done-report';
-import { attend, exclusively, handOver } from '../landing/errand';
+import { attend, exclusively, handOver } from '../landing/job';
 import { pickSession, type SessionInput } from '../session/pick';
 import { reachTemporal } from '../session/service';
 import { styled } from '../terminal';
@@ -41,10 +41,10 @@ async function assertProvable(record: SessionRecord, repo: Repo): Promise<void> 
 }
 
 /** The run that is under way, else a new one. */
-async function request(context: Context, record: SessionRecord, repo: Repo): Promise<DoneErrand> {
+async function request(context: Context, record: SessionRecord, repo: Repo): Promise<DoneJob> {
   const { env, out } = context;
   const { state } = record;
-  const open = openErrand(state);
+  const open = openJob(state);
   if (open?.kind === 'done') return open;
 
   await assertProvable(record, repo);
@@ -62,26 +62,26 @@ async function request(context: Context, record: SessionRecord, repo: Repo): Pro
     ];
   });
   for (const note of notes) out.warn(styled('yellow', 'note: '), note);
-  return state.errands.at(-1) as DoneErrand;
+  return state.jobs.at(-1) as DoneJob;
 }
 
 export async function run(context: Context, input: SessionInput): Promise<Result> {
   const { env, out } = context;
   const record = await pickSession(context, input.id);
   const repo = await openSource(record.state, env);
-  const errand = await exclusively(record, () => request(context, record, repo));
-  handOver(context, record, errand);
-  out.say(styled('bold', errand.handle));
+  const job = await exclusively(record, () => request(context, record, repo));
+  handOver(context, record, job);
+  out.say(styled('bold', job.handle));
   out.say(
     `Proving session ${record.id}. If you leave, \`tilth progress\` reads it back and \`tilth pause\` stops it.`,
   );
 
   let shown = 0;
-  const waited = await attend(context, record, errand, () => {
-    for (const check of errand.checks.slice(shown)) printCheck(out, record, check);
-    shown = errand.checks.length;
+  const waited = await attend(context, record, job, () => {
+    for (const check of job.checks.slice(shown)) printCheck(out, record, check);
+    shown = job.checks.length;
   });
-  const report = await reportDone(context, record, errand);
+  const report = await reportDone(context, record, job);
   const isProven = report.state === 'passed' && report.proof === 'current';
   return { json: report, exit: isProven ? EXIT.done : waited ? EXIT.stopped : EXIT.interrupted };
 }

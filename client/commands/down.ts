@@ -1,4 +1,4 @@
-import { clusterAddress } from '../../store/settings/environment';
+import { clusterAddress } from '../../core/inputs/settings/environment';
 import { stopService } from '../../worker/service/control';
 import type { Context, Result } from '../command';
 

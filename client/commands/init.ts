@@ -1,4 +1,4 @@
-import { makePrivateDir } from '../../store/files';
+import { makePrivateDir } from '../../core/system/files';
 import { cannotCreate, createFile } from '../authoring/create-file';
 import type { Context, Result } from '../command';
 

@@ -1,14 +1,14 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { TilthError } from '../../store/errors';
-import { MISNAMED_PROJECT_FILE, PROJECT_FILE } from '../../store/feature/read-project';
+import { Repo } from '../../core/git/repo';
+import { MISNAMED_PROJECT_FILE, PROJECT_FILE } from '../../core/inputs/feature/read-project';
 import {
   FIRST_TASK_FILE,
   OVERVIEW_FILE,
   OVERVIEW_TEMPLATE,
   TASK_TEMPLATE,
-} from '../../store/feature/templates';
-import { Repo } from '../../store/git/repo';
+} from '../../core/inputs/feature/templates';
+import { TilthError } from '../../core/system/errors';
 import { createFile } from '../authoring/create-file';
 import { projectTemplate, suggestCommands } from '../authoring/suggest-project';
 import type { Context, Result } from '../command';

@@ -1,9 +1,9 @@
-import { openErrand } from '../../store/record/errands';
-import { shouldRun } from '../../store/record/state';
+import { openJob } from '../../core/session/record/jobs';
+import { shouldRun } from '../../core/session/record/state';
 import * as remote from '../cluster/commands';
 import { RemoteSession } from '../cluster/remote-session';
 import type { Context, Result } from '../command';
-import { interruptDone } from '../landing/errand';
+import { interruptDone } from '../landing/job';
 import { report } from '../report';
 import { pauseSession } from '../session/pause';
 import { pickSession, type SessionInput } from '../session/pick';
@@ -12,9 +12,9 @@ export async function run(context: Context, input: SessionInput): Promise<Result
   const elsewhere = await RemoteSession.find(context, input.id);
   if (elsewhere) return remote.pause(context, elsewhere);
   const record = await pickSession(context, input.id);
-  const errand = openErrand(record.state);
+  const job = openJob(record.state);
   if (shouldRun(record.state)) await pauseSession(context, record);
-  else if (errand?.kind === 'done') await interruptDone(context, record, errand);
+  else if (job?.kind === 'done') await interruptDone(context, record, job);
   else context.out.say('It is not running, so there is nothing to pause.');
   return report(context, record);
 }

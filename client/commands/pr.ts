@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { TilthError } from '../../store/errors';
-import { writeText } from '../../store/files';
-import { statusOf } from '../../store/status';
+import { statusOf } from '../../core/session/status';
+import { TilthError } from '../../core/system/errors';
+import { writeText } from '../../core/system/files';
 import type { Context, Result } from '../command';
 import { describe, titleOf } from '../remote/description';
 import { compareUrl, GitHub, siteOf } from '../remote/github';

@@ -1,5 +1,5 @@
-import { TilthError } from '../../store/errors';
-import { parseHandle } from '../../store/record/errands';
+import { parseHandle } from '../../core/session/record/jobs';
+import { TilthError } from '../../core/system/errors';
 import type { Context, Result } from '../command';
 import { reportAccept } from '../landing/accept-report';
 import { printCheck, reportDone } from '../landing/done-report';
@@ -11,16 +11,14 @@ export async function run(context: Context, { handle }: { handle?: string }): Pr
   const { out } = context;
   const named = parseHandle(handle ?? '');
   const record = await pickSession(context, named?.session ?? handle);
-  const errand = record.state.errands.findLast((each) =>
-    named ? each.handle === handle : each.kind === 'done',
-  );
-  if (!errand) {
+  const job = record.state.jobs.findLast((each) => (named ? each.handle === handle : each.kind === 'done'));
+  if (!job) {
     throw new TilthError(`Session ${record.id} has no run ${named ? handle : 'of `done`'}.`, {
       hint: `\`tilth status ${record.id}\` shows its Proof, and \`tilth done ${record.id}\` renews it.`,
     });
   }
-  out.say(styled('bold', errand.handle));
-  if (errand.kind === 'accept') return { json: reportAccept(context, record, errand) };
-  for (const check of errand.checks) printCheck(out, record, check);
-  return { json: await reportDone(context, record, errand) };
+  out.say(styled('bold', job.handle));
+  if (job.kind === 'accept') return { json: reportAccept(context, record, job) };
+  for (const check of job.checks) printCheck(out, record, check);
+  return { json: await reportDone(context, record, job) };
 }

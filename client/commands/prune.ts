@@ -1,10 +1,9 @@
 import type { Client } from '@temporalio/client';
-import { prune } from '../../store/cleanup/prune';
-import type { Home } from '../../store/home';
-import { launchedAt } from '../../store/launch';
-import { machineName } from '../../store/machine';
-import { listSessions } from '../../store/record/catalog';
-import { ifTemporalIsUp } from '../cleanup/shut';
+import { prune } from '../../core/session/cleanup/prune';
+import { launchedAt } from '../../core/session/launch';
+import { listSessions } from '../../core/session/record/catalog';
+import { type Home, machineName } from '../../core/system/home';
+import { ifTemporalIsUp } from '../cleanup/close';
 import { cleanupJson, printCleanup } from '../cleanup/words';
 import { type Context, EXIT, type Result } from '../command';
 import { styled } from '../terminal';

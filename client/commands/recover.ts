@@ -1,7 +1,7 @@
-import { isLanded, listRecoveries, type Recovery } from '../../store/cleanup/recovery';
-import { rescuedFolders } from '../../store/cleanup/rescue';
-import { counted } from '../../store/format';
-import { Repo } from '../../store/git/repo';
+import { Repo } from '../../core/git/repo';
+import { isLanded, listRecoveries, type Recovery } from '../../core/session/cleanup/recovery';
+import { rescuedFolders } from '../../core/session/cleanup/rescue';
+import { counted } from '../../core/text/format';
 import type { Context, Result } from '../command';
 import { styled, type Terminal } from '../terminal';
 

@@ -1,8 +1,8 @@
-import { reset } from '../../store/cleanup/cleanse';
-import { openSubject, remainsOf } from '../../store/cleanup/remains';
-import { TilthError } from '../../store/errors';
-import { openErrand } from '../../store/record/errands';
-import { endWorkflow, shut } from '../cleanup/shut';
+import { reset } from '../../core/session/cleanup/cleanse';
+import { openSubject, remainsOf } from '../../core/session/cleanup/remains';
+import { openJob } from '../../core/session/record/jobs';
+import { TilthError } from '../../core/system/errors';
+import { closeSession, endWorkflow } from '../cleanup/close';
 import { cleanupJson, printCleanup, printPlan } from '../cleanup/words';
 import type { Context, Result } from '../command';
 import { pickSessionId, type SessionInput } from '../session/pick';
@@ -18,12 +18,12 @@ export async function run(context: Context, input: SessionInput & { yes?: boolea
   if (record?.exists) {
     record.refresh();
     // Cut half-way, it could leave the user's checkout behind its branch.
-    if (openErrand(record.state)?.kind === 'accept' && workerIsAlive(context)) {
+    if (openJob(record.state)?.kind === 'accept' && workerIsAlive(context)) {
       throw new TilthError(`Session ${id} is being landed.`, {
         hint: `\`tilth accept ${id}\` sees that to its end.`,
       });
     }
-    await shut(context, record, 'reset');
+    await closeSession(context, record, 'reset');
   }
   const cleanup = await reset(home, subject);
   await endWorkflow(context, id, 'reset');

@@ -1,10 +1,10 @@
 import fs from 'node:fs';
-import { assertOpen } from '../../store/record/controls';
-import type { SessionRecord } from '../../store/record/session-record';
-import type { SessionState } from '../../store/record/state';
-import { describeResume, planResume, type ResumePlan } from '../../store/resume';
-import { parseLimitFlags } from '../../store/settings/load-settings';
-import { resolveSettings } from '../../store/settings/resolve-settings';
+import { parseLimitFlags } from '../../core/inputs/settings/load-settings';
+import { resolveSettings } from '../../core/inputs/settings/resolve-settings';
+import { assertOpen } from '../../core/session/record/controls';
+import type { SessionRecord } from '../../core/session/record/session-record';
+import type { SessionState } from '../../core/session/record/state';
+import { describeResume, planResume, type ResumePlan } from '../../core/session/resume';
 import * as remote from '../cluster/commands';
 import { RemoteSession } from '../cluster/remote-session';
 import type { Context, Result } from '../command';

@@ -1,9 +1,9 @@
-import { TilthError } from '../../store/errors';
-import type { Task } from '../../store/feature/model';
-import { oneLine } from '../../store/format';
-import { rereadPlan } from '../../store/plan';
-import { assertOpen } from '../../store/record/controls';
-import type { SessionState } from '../../store/record/state';
+import type { Task } from '../../core/inputs/feature/model';
+import { rereadPlan } from '../../core/session/plan';
+import { assertOpen } from '../../core/session/record/controls';
+import type { SessionState } from '../../core/session/record/state';
+import { TilthError } from '../../core/system/errors';
+import { oneLine } from '../../core/text/format';
 import type { Context, Result } from '../command';
 import { pickSession, type SessionInput } from '../session/pick';
 import { type ResumeInput, resumeSession } from '../session/resume';

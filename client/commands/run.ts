@@ -1,11 +1,11 @@
 import type { Context, Result } from '../command';
 import { printHeading } from '../report';
-import { setGoing } from '../session/service';
+import { ensureRunning } from '../session/service';
 import { createSession, type StartInput } from '../session/start';
 import { watch } from '../watch/watch';
 
 export async function run(context: Context, input: StartInput): Promise<Result> {
   const record = await createSession(context, input);
   printHeading(context.out, record.state);
-  return watch(context, record, { going: setGoing(context, record.id), pauseOnInterrupt: true });
+  return watch(context, record, { going: ensureRunning(context, record.id), pauseOnInterrupt: true });
 }

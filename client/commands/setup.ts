@@ -1,8 +1,8 @@
-import { TilthError } from '../../store/errors';
-import { keySource } from '../../store/key-source';
-import { assertOpen } from '../../store/record/controls';
-import type { SessionRecord } from '../../store/record/session-record';
-import { type SessionState, shouldRun } from '../../store/record/state';
+import { keySource } from '../../core/session/key-source';
+import { assertOpen } from '../../core/session/record/controls';
+import type { SessionRecord } from '../../core/session/record/session-record';
+import { type SessionState, shouldRun } from '../../core/session/record/state';
+import { TilthError } from '../../core/system/errors';
 import type { Context, Result } from '../command';
 import { pickSession, type SessionInput } from '../session/pick';
 import { workerIsAlive } from '../session/service';

@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { digest } from '../../store/digest';
-import { messageOf, TilthError } from '../../store/errors';
-import { readText } from '../../store/files';
-import { packageFile } from '../../store/package';
-import { userHomeDir } from '../../store/settings/locate-home';
+import { messageOf, TilthError } from '../../core/system/errors';
+import { readText } from '../../core/system/files';
+import { userHomeDir } from '../../core/system/home';
+import { packageFile } from '../../core/system/package';
+import { digest } from '../../core/text/digest';
 import type { Context, Result } from '../command';
 
 const SKILL = 'tilth-feature-author';

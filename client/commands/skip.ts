@@ -1,18 +1,18 @@
 import path from 'node:path';
-import { rescuedFolders } from '../../store/cleanup/rescue';
-import { TilthError } from '../../store/errors';
-import { launchedAt } from '../../store/launch';
-import { withLock } from '../../store/lock';
-import { planEvent, rereadPlan } from '../../store/plan';
-import { assertOpen, requestSkip } from '../../store/record/controls';
-import { isSettled } from '../../store/record/state';
-import { ensureTarget, openSource } from '../../store/source';
+import { rescuedFolders } from '../../core/session/cleanup/rescue';
+import { launchedAt } from '../../core/session/launch';
+import { planEvent, rereadPlan } from '../../core/session/plan';
+import { assertOpen, requestSkip } from '../../core/session/record/controls';
+import { isSettled } from '../../core/session/record/state';
+import { ensureTarget, openSource } from '../../core/session/source';
+import { TilthError } from '../../core/system/errors';
+import { withLock } from '../../core/system/lock';
 import * as remote from '../cluster/commands';
 import { RemoteSession } from '../cluster/remote-session';
 import type { Context, Result } from '../command';
 import { report } from '../report';
 import { pickSession, type SessionInput } from '../session/pick';
-import { awaitRecord, lendShell, setGoing } from '../session/service';
+import { awaitRecord, ensureRunning, saveShell } from '../session/service';
 
 export async function run(context: Context, input: SessionInput & { task: string }): Promise<Result> {
   const { home, env, out } = context;
@@ -28,8 +28,8 @@ export async function run(context: Context, input: SessionInput & { task: string
   const task = requestSkip(record, input.task);
   const heldBefore = task.held;
   if (!isSettled(task)) {
-    if (!launchedAt(home, id)) lendShell(context, id, record.paths.dir, null);
-    await setGoing(context, id);
+    if (!launchedAt(home, id)) saveShell(context, id, record.paths.dir, null);
+    await ensureRunning(context, id);
     await awaitRecord(
       context,
       record,

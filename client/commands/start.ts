@@ -1,8 +1,8 @@
-import { shouldRun, WORKSPACE } from '../../store/record/state';
-import { statusOf } from '../../store/status';
+import { shouldRun, WORKSPACE } from '../../core/session/record/state';
+import { statusOf } from '../../core/session/status';
 import type { Context, Result } from '../command';
 import { printHeading } from '../report';
-import { awaitRecord, setGoing, workerIsAlive } from '../session/service';
+import { awaitRecord, ensureRunning, workerIsAlive } from '../session/service';
 import { createSession, type StartInput } from '../session/start';
 import { styled } from '../terminal';
 
@@ -11,7 +11,7 @@ export async function run(context: Context, input: StartInput): Promise<Result> 
   const record = await createSession(context, input);
   const { state } = record;
   printHeading(out, state);
-  await setGoing(context, record.id);
+  await ensureRunning(context, record.id);
   // The result names the worktree, so it should be there.
   const hasWorktree = (): boolean => state.worktrees.get(WORKSPACE)?.ready === true;
   await awaitRecord(context, record, () => hasWorktree() || !shouldRun(state) || !workerIsAlive(context));

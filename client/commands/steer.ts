@@ -1,8 +1,7 @@
-import { TilthError } from '../../store/errors';
-import { keysOf } from '../../store/keys';
-import { readLaunch } from '../../store/launch';
-import { listed } from '../../store/format';
-import { requestSteer } from '../../store/record/controls';
+import { keysOf, readLaunch } from '../../core/session/launch';
+import { requestSteer } from '../../core/session/record/controls';
+import { TilthError } from '../../core/system/errors';
+import { listed } from '../../core/text/format';
 import type { Context, Result } from '../command';
 import { report } from '../report';
 import { pickSession, type SessionInput } from '../session/pick';

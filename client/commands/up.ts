@@ -1,5 +1,5 @@
-import { TilthError } from '../../store/errors';
-import { clusterAddress } from '../../store/settings/environment';
+import { clusterAddress } from '../../core/inputs/settings/environment';
+import { TilthError } from '../../core/system/errors';
 import { ensureService, workerReady } from '../../worker/service/control';
 import type { Context, Result } from '../command';
 import { styled } from '../terminal';

@@ -1,15 +1,15 @@
-import { TilthError } from '../../store/errors';
-import { counted, shellWord, shortSha } from '../../store/format';
-import type { Repo } from '../../store/git/repo';
-import { Worktree } from '../../store/git/worktree';
-import { findTarget } from '../../store/landing/target';
-import { finishUpdate, type Merge, prepareUpdate, tryMerge } from '../../store/landing/update';
-import { assertAtRest, assertCommitted } from '../../store/landing/workspace';
-import type { SessionRecord } from '../../store/record/session-record';
-import { ensureTarget, headRef, openSource } from '../../store/source';
-import { statusOf } from '../../store/status';
+import type { Repo } from '../../core/git/repo';
+import { Worktree } from '../../core/git/worktree';
+import { findTarget } from '../../core/session/landing/target';
+import { finishUpdate, type Merge, prepareUpdate, tryMerge } from '../../core/session/landing/update';
+import { assertAtRest, assertCommitted } from '../../core/session/landing/workspace';
+import type { SessionRecord } from '../../core/session/record/session-record';
+import { ensureTarget, headRef, openSource } from '../../core/session/source';
+import { statusOf } from '../../core/session/status';
+import { TilthError } from '../../core/system/errors';
+import { counted, shellWord, shortSha } from '../../core/text/format';
 import type { Context, Result } from '../command';
-import { exclusively } from '../landing/errand';
+import { exclusively } from '../landing/job';
 import { pickSession, type SessionInput } from '../session/pick';
 import { styled } from '../terminal';
 

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
-import { messageOf, TilthError } from '../../store/errors';
-import { sessionIds } from '../../store/record/catalog';
+import { sessionIds } from '../../core/session/record/catalog';
+import { messageOf, TilthError } from '../../core/system/errors';
 import type { Context, Result } from '../command';
 import { pickSessionId, type SessionInput } from '../session/pick';
 import { styled } from '../terminal';

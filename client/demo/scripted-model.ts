@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { messageOf } from '../../store/errors';
+import { messageOf } from '../../core/system/errors';
 
 export interface ScriptedMessage {
   role: string;

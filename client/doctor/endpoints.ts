@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { TilthError } from '../../store/errors';
-import { counted } from '../../store/format';
-import type { Env } from '../../store/home';
-import type { Endpoint, Settings } from '../../store/settings/model';
+import type { Endpoint, Settings } from '../../core/inputs/settings/model';
+import { TilthError } from '../../core/system/errors';
+import type { Env } from '../../core/system/home';
+import { counted } from '../../core/text/format';
 import { type EndpointProbe, probeEndpoint } from '../../worker/probes';
 import { examine, type Finding, skipped } from './finding';
 

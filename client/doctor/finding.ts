@@ -1,4 +1,4 @@
-import { messageOf, TilthError } from '../../store/errors';
+import { messageOf, TilthError } from '../../core/system/errors';
 
 export interface Finding {
   name: string;

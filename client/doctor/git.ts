@@ -1,6 +1,6 @@
-import { TilthError } from '../../store/errors';
-import { git } from '../../store/git/run';
-import type { Env } from '../../store/home';
+import { git } from '../../core/git/run';
+import { TilthError } from '../../core/system/errors';
+import type { Env } from '../../core/system/home';
 import { examine, type Finding } from './finding';
 
 /** The first with `merge-tree --write-tree` and `ls-files --format`. */

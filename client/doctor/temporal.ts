@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { messageOf, TilthError } from '../../store/errors';
-import type { Env, Home } from '../../store/home';
-import { findProgram } from '../../store/programs';
-import { clusterAddress } from '../../store/settings/environment';
+import { clusterAddress } from '../../core/inputs/settings/environment';
+import { messageOf, TilthError } from '../../core/system/errors';
+import type { Env, Home } from '../../core/system/home';
+import { findProgram } from '../../core/system/programs';
 import { connect } from '../../worker/connection';
 import { ensureService, readService, stopService, workerReady } from '../../worker/service/control';
 import { examine, type Finding } from './finding';

@@ -1,11 +1,11 @@
 // A run of `accept`, as `accept` and `progress` give it.
 import fs from 'node:fs';
-import { shellWord, shortSha } from '../../store/format';
-import { type AcceptErrand, hasLanded } from '../../store/record/errands';
-import type { SessionRecord } from '../../store/record/session-record';
+import { type AcceptJob, hasLanded } from '../../core/session/record/jobs';
+import type { SessionRecord } from '../../core/session/record/session-record';
+import { shellWord, shortSha } from '../../core/text/format';
 import type { Context } from '../command';
 import { styled } from '../terminal';
-import { isAtWork } from './errand';
+import { isAtWork } from './job';
 
 export interface AcceptReport {
   id: string;
@@ -20,30 +20,26 @@ export interface AcceptReport {
   remaining: string[];
 }
 
-function unfinished(context: Context, id: string, errand: AcceptErrand): string[] {
+function unfinished(context: Context, id: string, job: AcceptJob): string[] {
   const again = `\`tilth accept ${id}\``;
-  if (isAtWork(context, errand)) return ['It is still at work.'];
-  if (!errand.ended) return [`It stopped without finishing. Finish it with ${again}.`];
-  if (!errand.trouble) return [];
-  const cause = errand.trouble.detail?.replaceAll('\n', ' ') ?? '';
-  return [hasLanded(errand) ? `${cause} Then finish with ${again}.` : cause];
+  if (isAtWork(context, job)) return ['It is still at work.'];
+  if (!job.ended) return [`It stopped without finishing. Finish it with ${again}.`];
+  if (!job.trouble) return [];
+  const cause = job.trouble.detail?.replaceAll('\n', ' ') ?? '';
+  return [hasLanded(job) ? `${cause} Then finish with ${again}.` : cause];
 }
 
-export function reportAccept(
-  context: Context,
-  { id, state }: SessionRecord,
-  errand: AcceptErrand,
-): AcceptReport {
+export function reportAccept(context: Context, { id, state }: SessionRecord, job: AcceptJob): AcceptReport {
   const { out } = context;
-  const { commit, target } = errand.approval;
-  const landed = hasLanded(errand);
-  const remaining = [...errand.remaining, ...unfinished(context, id, errand)];
+  const { commit, target } = job.approval;
+  const landed = hasLanded(job);
+  const remaining = [...job.remaining, ...unfinished(context, id, job)];
   if (landed) out.say(styled('green', `Landed ${shortSha(commit)} on ${target}`), `, from session ${id}.`);
-  else if (errand.ended) out.say(styled('red', `Session ${id} did not land.`), ' Nothing was changed.');
+  else if (job.ended) out.say(styled('red', `Session ${id} did not land.`), ' Nothing was changed.');
   else out.say(`Session ${id} is approved for ${target}.`);
-  if (errand.passed.includes('note')) out.say(`  Its Proof: git notes --ref=tilth show ${shortSha(commit)}`);
+  if (job.passed.includes('note')) out.say(`  Its Proof: git notes --ref=tilth show ${shortSha(commit)}`);
   if (landed && state.archived) out.say('  The session is archived.');
   if (!fs.existsSync(context.cwd)) out.say(`  This folder is gone with it: cd ${shellWord(state.source)}`);
   for (const line of remaining) out.say('  ', styled('yellow', line));
-  return { id, handle: errand.handle, landed, commit, target, root: state.source, remaining };
+  return { id, handle: job.handle, landed, commit, target, root: state.source, remaining };
 }

@@ -1,14 +1,14 @@
 // A run of `done`, as `done` and `progress` give it.
-import { duration, oneLine, shortSha } from '../../store/format';
-import type { DoneErrand } from '../../store/record/errands';
-import type { CheckResult, Proof } from '../../store/record/events';
-import type { SessionRecord } from '../../store/record/session-record';
-import { WORKSPACE } from '../../store/record/state';
-import { type Status, statusOf } from '../../store/status';
+import type { CheckResult, Proof } from '../../core/session/record/events';
+import type { DoneJob } from '../../core/session/record/jobs';
+import type { SessionRecord } from '../../core/session/record/session-record';
+import { WORKSPACE } from '../../core/session/record/state';
+import { type Status, statusOf } from '../../core/session/status';
+import { duration, oneLine, shortSha } from '../../core/text/format';
 import type { Context } from '../command';
 import { proofLines } from '../report';
 import { styled, type Terminal } from '../terminal';
-import { isAtWork } from './errand';
+import { isAtWork } from './job';
 
 export interface DoneReport extends Pick<Status, 'id' | 'proof' | 'proof_detail' | 'next'> {
   handle: string;
@@ -29,15 +29,15 @@ export function printCheck(out: Terminal, { paths }: SessionRecord, check: Check
   out.say(styled('dim', `    ${paths.output(output)}`));
 }
 
-function stateOf(context: Context, errand: DoneErrand): DoneReport['state'] {
-  if (errand.proof) return errand.checks.every(({ passed }) => passed) ? 'passed' : 'failed';
-  return isAtWork(context, errand) ? 'running' : 'stopped';
+function stateOf(context: Context, job: DoneJob): DoneReport['state'] {
+  if (job.proof) return job.checks.every(({ passed }) => passed) ? 'passed' : 'failed';
+  return isAtWork(context, job) ? 'running' : 'stopped';
 }
 
-async function describe(context: Context, record: SessionRecord, errand: DoneErrand): Promise<DoneReport> {
+async function describe(context: Context, record: SessionRecord, job: DoneJob): Promise<DoneReport> {
   const { id, paths } = record;
-  const { handle, trouble } = errand;
-  const state = stateOf(context, errand);
+  const { handle, trouble } = job;
+  const state = stateOf(context, job);
   const { proof, proof_detail, next } = await statusOf(record, context.home, context.env);
   const workspace = record.state.worktrees.get(WORKSPACE);
   const running = state === 'running' && (workspace?.pinned ?? workspace?.setupOpen)?.output;
@@ -46,12 +46,12 @@ async function describe(context: Context, record: SessionRecord, errand: DoneErr
     id,
     state,
     detail: state === 'stopped' ? (trouble?.detail ?? 'No worker is running it.') : null,
-    commit: errand.proof?.commit ?? null,
-    checks: errand.checks.map(({ name, run, passed, reused, outcome, duration_ms, output }) => {
+    commit: job.proof?.commit ?? null,
+    checks: job.checks.map(({ name, run, passed, reused, outcome, duration_ms, output }) => {
       return { name, run, passed, reused, outcome, duration_ms, transcript: paths.output(output) };
     }),
     running: running ? paths.output(running) : null,
-    unreviewed: errand.proof?.unreviewed ?? [],
+    unreviewed: job.proof?.unreviewed ?? [],
     proof,
     proof_detail,
     next: state === 'running' ? `tilth progress ${handle}` : (trouble?.next ?? next),
@@ -59,13 +59,9 @@ async function describe(context: Context, record: SessionRecord, errand: DoneErr
 }
 
 /** Prints what follows the list of checks, and gives the whole for `--json`. */
-export async function reportDone(
-  context: Context,
-  record: SessionRecord,
-  errand: DoneErrand,
-): Promise<DoneReport> {
+export async function reportDone(context: Context, record: SessionRecord, job: DoneJob): Promise<DoneReport> {
   const { out } = context;
-  const report = await describe(context, record, errand);
+  const report = await describe(context, record, job);
   const { state, detail, commit, running, next } = report;
   const headline = {
     running: styled('cyan', running ? `Running. The output so far is in ${running}` : 'Running.'),
@@ -75,7 +71,7 @@ export async function reportDone(
   };
   out.say(headline[state]);
   for (const line of detail?.split('\n') ?? []) out.say(`  ${line}`);
-  const proof = errand.proof ? proofLines(report, record.state) : [];
+  const proof = job.proof ? proofLines(report, record.state) : [];
   out.table(
     [
       ...proof.map((line, at) => [at === 0 ? 'Proof' : '', line]),

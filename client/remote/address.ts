@@ -1,6 +1,6 @@
 // A remote's URL: where it points, and the credentials in it, which are never shown.
 import querystring from 'node:querystring';
-import { MASK } from '../../store/keys';
+import { MASK } from '../../core/text/api-keys';
 
 export interface Address {
   scheme: string;

@@ -1,12 +1,12 @@
 // A pull request's title and description, from the record.
 import path from 'node:path';
-import { counted, dollars, oneLine, shortSha } from '../../store/format';
-import { maskedData } from '../../store/keys';
-import { ledgerOf } from '../../store/record/ledger';
-import { type SessionState, tasksInOrder, type TaskState } from '../../store/record/state';
-import type { LedgerEntry } from '../../store/record/events';
-import { isPlaceholder } from '../../store/source';
-import type { Status } from '../../store/status';
+import type { LedgerEntry } from '../../core/session/record/events';
+import { ledgerOf } from '../../core/session/record/ledger';
+import { type SessionState, tasksInOrder, type TaskState } from '../../core/session/record/state';
+import { isPlaceholder } from '../../core/session/source';
+import type { Status } from '../../core/session/status';
+import { maskedData } from '../../core/text/api-keys';
+import { counted, dollars, oneLine, shortSha } from '../../core/text/format';
 import { inert } from './inert';
 import type { Publication } from './publish';
 

@@ -1,7 +1,7 @@
 // The pull request of a branch, through the user's `gh`.
 import { execFile } from 'node:child_process';
 import { z } from 'zod';
-import type { Repo } from '../../store/git/repo';
+import type { Repo } from '../../core/git/repo';
 import { addressOf } from './address';
 import type { Remote } from './remote';
 

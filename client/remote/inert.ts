@@ -1,4 +1,4 @@
-import { oneLine } from '../../store/format';
+import { oneLine } from '../../core/text/format';
 import { printable } from '../terminal';
 
 /**

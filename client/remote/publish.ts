@@ -1,11 +1,11 @@
 // Bringing a remote's copy of a session's branch up to date, which `push` and `pr` share.
-import { findRepo } from '../../store/cleanup/remains';
-import { TilthError } from '../../store/errors';
-import { shortSha } from '../../store/format';
-import type { Repo } from '../../store/git/repo';
-import { masked, type Secret } from '../../store/keys';
-import { SessionRecord } from '../../store/record/session-record';
-import { forkPoint, headRef, isPlaceholder, openSource } from '../../store/source';
+import type { Repo } from '../../core/git/repo';
+import { findRepo } from '../../core/session/cleanup/remains';
+import { SessionRecord } from '../../core/session/record/session-record';
+import { forkPoint, headRef, isPlaceholder, openSource } from '../../core/session/source';
+import { TilthError } from '../../core/system/errors';
+import { masked, type Secret } from '../../core/text/api-keys';
+import { shortSha } from '../../core/text/format';
 import type { Context } from '../command';
 import { secretsOf } from '../secrets';
 import { pickSession, type SessionInput } from '../session/pick';

@@ -1,10 +1,10 @@
 // A remote of the user's repo. Reaching it is their own act, so git runs with their hooks and environment.
-import { type SimpleGit, simpleGit } from 'simple-git';
-import { messageOf, TilthError } from '../../store/errors';
-import { listed } from '../../store/format';
-import { readConfig } from '../../store/git/config';
-import type { Repo } from '../../store/git/repo';
-import { headRef } from '../../store/source';
+import { simpleGit, type SimpleGit } from 'simple-git';
+import { readConfig } from '../../core/git/config';
+import type { Repo } from '../../core/git/repo';
+import { headRef } from '../../core/session/source';
+import { messageOf, TilthError } from '../../core/system/errors';
+import { listed } from '../../core/text/format';
 import { redacted, withoutCredentials } from './address';
 
 /** Set inside a git hook or alias, these would point git at another repo than the session's. */

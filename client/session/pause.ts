@@ -1,7 +1,7 @@
-import { requestStop } from '../../store/record/controls';
-import { readRunningMs } from '../../store/record/running-time';
-import type { SessionRecord } from '../../store/record/session-record';
-import { shouldRun } from '../../store/record/state';
+import { requestStop } from '../../core/session/record/controls';
+import { readRunningMs } from '../../core/session/record/running-time';
+import type { SessionRecord } from '../../core/session/record/session-record';
+import { shouldRun } from '../../core/session/record/state';
 import type { Context } from '../command';
 import { awaitRecord, workerIsAlive } from './service';
 

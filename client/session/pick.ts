@@ -1,12 +1,12 @@
 // Which session a command is about.
 import fs from 'node:fs';
 import path from 'node:path';
-import { TilthError } from '../../store/errors';
-import { isInside } from '../../store/files';
-import { Repo } from '../../store/git/repo';
-import { listSessions, matchSessionId, sessionDir, sessionIds } from '../../store/record/catalog';
-import { SessionRecord } from '../../store/record/session-record';
-import { clusterAddress } from '../../store/settings/environment';
+import { Repo } from '../../core/git/repo';
+import { clusterAddress } from '../../core/inputs/settings/environment';
+import { listSessions, matchSessionId, sessionDir, sessionIds } from '../../core/session/record/catalog';
+import { SessionRecord } from '../../core/session/record/session-record';
+import { TilthError } from '../../core/system/errors';
+import { isInside } from '../../core/system/files';
 import type { Context } from '../command';
 import { styled } from '../terminal';
 

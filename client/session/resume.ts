@@ -1,11 +1,11 @@
 // Resuming from the CLI, which `resume` and `revise` share.
-import type { Task } from '../../store/feature/model';
-import { keySource } from '../../store/key-source';
-import { keysOf } from '../../store/keys';
-import { acquireLock } from '../../store/lock';
-import type { Drops } from '../../store/plan';
-import { assertOpen, changeCaps } from '../../store/record/controls';
-import type { SessionRecord } from '../../store/record/session-record';
+import type { Task } from '../../core/inputs/feature/model';
+import { type LimitFlags, loadSettings, parseLimitFlags } from '../../core/inputs/settings/load-settings';
+import { keySource } from '../../core/session/key-source';
+import { keysOf } from '../../core/session/launch';
+import type { Drops } from '../../core/session/plan';
+import { assertOpen, changeCaps } from '../../core/session/record/controls';
+import type { SessionRecord } from '../../core/session/record/session-record';
 import {
   describeResume,
   isWaiting,
@@ -13,15 +13,15 @@ import {
   recordResume,
   type ResumePlan,
   termsFor,
-} from '../../store/resume';
-import { type LimitFlags, loadSettings, parseLimitFlags } from '../../store/settings/load-settings';
-import { ensureTarget, openSource } from '../../store/source';
+} from '../../core/session/resume';
+import { ensureTarget, openSource } from '../../core/session/source';
+import { acquireLock } from '../../core/system/lock';
 import { proveSandbox } from '../../worker/probes';
 import type { Context, Result } from '../command';
 import { printCaps, report } from '../report';
 import { styled } from '../terminal';
 import { watch } from '../watch/watch';
-import { awaitRecord, lendShell, setGoing, workerIsAlive } from './service';
+import { awaitRecord, ensureRunning, saveShell, workerIsAlive } from './service';
 
 export interface ResumeInput extends LimitFlags {
   detach?: boolean;
@@ -71,7 +71,7 @@ async function recordIfNeeded(
   }
   const plan = read();
   const was = state.stop?.reason ?? (workerIsAlive(context) ? 'a task was waiting' : 'crashed');
-  lendShell(context, id, record.paths.dir, settings);
+  saveShell(context, id, record.paths.dir, settings);
   recordResume(record, plan, settings, terms);
 
   out.say('Resuming session ', styled('bold', id), styled('dim', ` (${was})`));
@@ -94,7 +94,7 @@ export async function resumeSession(
     release?.();
     throw error;
   }
-  const going = setGoing(context, record.id).finally(release);
+  const going = ensureRunning(context, record.id).finally(release);
   if (!input.detach) return watch(context, record, { going, pauseOnInterrupt: true });
   await going;
   return report(context, record);

@@ -1,11 +1,11 @@
 // How a command gets a worker to act on what it has written to a session's record.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { workerLockFile } from '../../store/home';
-import { launchedAt, saveLaunch } from '../../store/launch';
-import { isLocked } from '../../store/lock';
-import type { SessionRecord } from '../../store/record/session-record';
-import type { Settings } from '../../store/settings/model';
-import { clusterAddress } from '../../store/settings/environment';
+import { clusterAddress } from '../../core/inputs/settings/environment';
+import type { Settings } from '../../core/inputs/settings/model';
+import { launchedAt, saveLaunch } from '../../core/session/launch';
+import type { SessionRecord } from '../../core/session/record/session-record';
+import { workerLockFile } from '../../core/system/home';
+import { isLocked } from '../../core/system/lock';
 import { connect } from '../../worker/connection';
 import { wake } from '../../worker/dispatch';
 import { ensureService, wakeThroughService, workerIsComing, workerReady } from '../../worker/service/control';
@@ -18,7 +18,7 @@ const UNATTENDED_MS = 2000;
 export const workerIsAlive = ({ home }: Context): boolean => isLocked(workerLockFile(home));
 
 /** Keeps this shell's environment for the session. `settings` is null for work that calls no model. */
-export function lendShell({ home, env }: Context, id: string, dir: string, settings: Settings | null): void {
+export function saveShell({ home, env }: Context, id: string, dir: string, settings: Settings | null): void {
   saveLaunch(home, id, { dir, envFile: home.envFile, env, settings });
 }
 
@@ -36,7 +36,7 @@ export async function tellWorkflow({ home, env }: Context, id: string): Promise<
 }
 
 /** Resolves once a worker has the session, or once it is clear that the user must start one. */
-export async function setGoing(context: Context, id: string): Promise<void> {
+export async function ensureRunning(context: Context, id: string): Promise<void> {
   const { home, env, out } = context;
   const isLocal = !clusterAddress(env);
   // A worker that starts now takes the session up by itself, and a second signal would only have it replay twice.

@@ -1,24 +1,24 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { withoutParts } from '../../store/cleanup/recovery';
-import { TilthError } from '../../store/errors';
-import { readFeature } from '../../store/feature/read-feature';
-import { isInside } from '../../store/files';
-import { listed } from '../../store/format';
-import { sessionBranch } from '../../store/git/refs';
-import { Repo } from '../../store/git/repo';
-import { keysOf } from '../../store/keys';
-import { readPlan } from '../../store/plan';
-import { createRecord, newSessionId, sessionDir } from '../../store/record/catalog';
-import { FORMAT, type NewEvent, type RunTerms } from '../../store/record/events';
-import { SessionPaths } from '../../store/record/paths';
-import type { SessionRecord } from '../../store/record/session-record';
-import { type LimitFlags, loadSettings, parseLimitFlags } from '../../store/settings/load-settings';
-import type { Settings } from '../../store/settings/model';
+import { sessionBranch } from '../../core/git/refs';
+import { Repo } from '../../core/git/repo';
+import { readFeature } from '../../core/inputs/feature/read-feature';
+import { type LimitFlags, loadSettings, parseLimitFlags } from '../../core/inputs/settings/load-settings';
+import type { Settings } from '../../core/inputs/settings/model';
+import { withoutParts } from '../../core/session/cleanup/recovery';
+import { keysOf } from '../../core/session/launch';
+import { readPlan } from '../../core/session/plan';
+import { createRecord, newSessionId, sessionDir } from '../../core/session/record/catalog';
+import { FORMAT, type NewEvent, type RunTerms } from '../../core/session/record/events';
+import { SessionPaths } from '../../core/session/record/paths';
+import type { SessionRecord } from '../../core/session/record/session-record';
+import { TilthError } from '../../core/system/errors';
+import { isInside } from '../../core/system/files';
+import { listed } from '../../core/text/format';
 import { proveSandbox } from '../../worker/probes';
 import type { Context } from '../command';
 import { styled } from '../terminal';
-import { lendShell, reachTemporal } from './service';
+import { reachTemporal, saveShell } from './service';
 
 export interface StartInput extends LimitFlags {
   dir: string;
@@ -102,6 +102,6 @@ export async function createSession(context: Context, input: StartInput): Promis
     },
     { type: 'plan_read', payload: plan },
   ];
-  lendShell(context, id, dir, settings);
+  saveShell(context, id, dir, settings);
   return createRecord(dir, events, keysOf({ settings, env }));
 }

@@ -1,6 +1,6 @@
 // A tool call and its result as one step.
 import { stripVTControlCharacters } from 'node:util';
-import { duration, oneLine } from '../../store/format';
+import { duration, oneLine } from '../../core/text/format';
 import { subjectOf } from '../watch/narrate';
 import type { Block, Step } from './model';
 import type { Logged } from './session-log';

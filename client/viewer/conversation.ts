@@ -1,5 +1,5 @@
 // A task's events as the steps of a conversation, in pages, so that a live page fetches only what has changed.
-import { counted, dollars, oneLine } from '../../store/format';
+import { counted, dollars, oneLine } from '../../core/text/format';
 import { addResult, callStep } from './call-step';
 import type { Step } from './model';
 import { noteOf } from './notes';

@@ -1,14 +1,14 @@
 // A task's changes: from the record where a review kept them, and else from git.
 import { z } from 'zod';
-import { messageOf } from '../../store/errors';
-import { readJson } from '../../store/files';
-import { shortSha } from '../../store/format';
-import { diffTrees } from '../../store/git/diff';
-import { OMISSIONS } from '../../store/git/file-diff';
-import { Repo } from '../../store/git/repo';
-import type { Env } from '../../store/home';
-import type { TaskState } from '../../store/record/state';
-import { headRef } from '../../store/source';
+import { diffTrees } from '../../core/git/diff';
+import { OMISSIONS } from '../../core/git/file-diff';
+import { Repo } from '../../core/git/repo';
+import type { TaskState } from '../../core/session/record/state';
+import { headRef } from '../../core/session/source';
+import { messageOf } from '../../core/system/errors';
+import { readJson } from '../../core/system/files';
+import type { Env } from '../../core/system/home';
+import { shortSha } from '../../core/text/format';
 import { LATEST } from './addresses';
 import type { DiffView, FileDiff, Submission } from './model';
 import type { SessionLog } from './session-log';

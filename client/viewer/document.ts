@@ -1,7 +1,7 @@
 // The page as one HTML document, with the policy that lets it run its own script and nothing else.
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
-import { packageFile } from '../../store/package';
+import { packageFile } from '../../core/system/package';
 import type { Snapshot } from './model';
 
 const ICON =

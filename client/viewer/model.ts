@@ -1,9 +1,9 @@
 // What the page is given. The server and the export build these, and the page only draws them.
-import type { FileDiff } from '../../store/git/diff';
-import type { Case, CheckResult, Proof, StopReason, Verdict } from '../../store/record/events';
-import type { Overview, RunState } from '../../store/record/overview';
-import type { Phase } from '../../store/record/position';
-import type { TaskStatus } from '../../store/record/state';
+import type { FileDiff } from '../../core/git/diff';
+import type { Case, CheckResult, Proof, StopReason, Verdict } from '../../core/session/record/events';
+import type { Overview, RunState } from '../../core/session/record/overview';
+import type { Phase } from '../../core/session/record/position';
+import type { TaskStatus } from '../../core/session/record/state';
 
 export type { Case, CheckResult, FileDiff, Phase, Proof, RunState, TaskStatus, Verdict };
 
@@ -117,7 +117,7 @@ export interface Submission {
   /** The name of the diff that the verdict is about. */
   diff: string | null;
   /** What the worker was told, if a check or a merge sent the case back. */
-  sentBack: string | null;
+  sendBackEvent: string | null;
 }
 
 export interface Criterion {

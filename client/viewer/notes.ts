@@ -1,6 +1,6 @@
 // Each event that is neither a reply nor a tool call, in words.
-import { counted, dollars, duration, listed, shortSha } from '../../store/format';
-import type { EventType, SessionEvent } from '../../store/record/events';
+import type { EventType, SessionEvent } from '../../core/session/record/events';
+import { counted, dollars, duration, listed, shortSha } from '../../core/text/format';
 import type { Block, Step, Tone } from './model';
 import type { Logged } from './session-log';
 

@@ -1,7 +1,7 @@
 // What a check printed.
 import fs from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
-import { clipped } from '../../store/format';
+import { clipped } from '../../core/text/format';
 import type { OutputView } from './model';
 import type { SessionLog } from './session-log';
 

@@ -1,10 +1,10 @@
 // Answers each of `addresses.ts` from a home's records.
 import fs from 'node:fs';
-import { type Env, type Home, workerLockFile } from '../../store/home';
-import { maskedData } from '../../store/keys';
-import { isLocked } from '../../store/lock';
-import { isSessionId, listSessions, sessionDir } from '../../store/record/catalog';
-import { runStateOf } from '../../store/record/overview';
+import { isSessionId, listSessions, sessionDir } from '../../core/session/record/catalog';
+import { runStateOf } from '../../core/session/record/overview';
+import { type Env, type Home, workerLockFile } from '../../core/system/home';
+import { isLocked } from '../../core/system/lock';
+import { maskedData } from '../../core/text/api-keys';
 import { readService } from '../../worker/service/control';
 import { secretsOf } from '../secrets';
 import { address } from './addresses';

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { codeOf, messageOf, TilthError } from '../../store/errors';
+import { codeOf, messageOf, TilthError } from '../../core/system/errors';
 import { pageDocument, toJson } from './document';
 import { isAnotherUser } from './peer';
 import type { Resources } from './resources';

@@ -1,8 +1,8 @@
 // A session's record with its events kept at hand. It is only ever read.
 import fs from 'node:fs';
 import path from 'node:path';
-import type { SessionEvent } from '../../store/record/events';
-import { SessionRecord } from '../../store/record/session-record';
+import type { SessionEvent } from '../../core/session/record/events';
+import { SessionRecord } from '../../core/session/record/session-record';
 
 /** The log only grows, so an event's position names it for good, and links are made of it. */
 export type Logged = SessionEvent & { id: string };

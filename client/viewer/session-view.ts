@@ -1,10 +1,10 @@
 // A session at a glance.
-import { directWaits } from '../../store/feature/task-graph';
-import { nextAfterStop } from '../../store/record/next-command';
-import { overviewOf, runStateOf } from '../../store/record/overview';
-import { phaseOf } from '../../store/record/position';
-import { readRunningMs } from '../../store/record/running-time';
-import { type SessionState, tasksInOrder, totalOf } from '../../store/record/state';
+import { directWaits } from '../../core/inputs/feature/task-graph';
+import { nextAfterStop } from '../../core/session/record/next-command';
+import { overviewOf, runStateOf } from '../../core/session/record/overview';
+import { phaseOf } from '../../core/session/record/position';
+import { readRunningMs } from '../../core/session/record/running-time';
+import { type SessionState, tasksInOrder, totalOf } from '../../core/session/record/state';
 import type { SessionView, TaskRow, Timeline } from './model';
 import { noteOf } from './notes';
 import { type SessionLog, taskOf } from './session-log';

@@ -1,12 +1,20 @@
 // A task's cases, each with its checks and verdict, and how the latest answers the criteria.
-import { LedgerEntry } from '../../store/record/events';
+import { LedgerEntry } from '../../core/session/record/events';
 import type { Case, Criterion, Flag, Submission } from './model';
 import type { Logged } from './session-log';
 
 export function submissionsOf(events: Logged[]): Submission[] {
   const submissions: Submission[] = [];
   const open = (step: string, iteration: number, claim: Case | null): void => {
-    submissions.push({ step, iteration, case: claim, checks: [], verdict: null, diff: null, sentBack: null });
+    submissions.push({
+      step,
+      iteration,
+      case: claim,
+      checks: [],
+      verdict: null,
+      diff: null,
+      sendBackEvent: null,
+    });
   };
   for (const { id, type, payload } of events) {
     const last = submissions.at(-1);
@@ -17,9 +25,9 @@ export function submissionsOf(events: Logged[]): Submission[] {
     if (!last) continue;
 
     if (type === 'check_run') last.checks.push({ ...payload, afterMerge: last.verdict !== null });
-    if (type === 'case_parse_error' && !payload.step) last.sentBack = payload.error;
+    if (type === 'case_parse_error' && !payload.step) last.sendBackEvent = payload.error;
     if (type === 'tool_result' && payload.judged && last.verdict?.verdict !== 'reject')
-      last.sentBack = payload.result ?? '';
+      last.sendBackEvent = payload.result ?? '';
     if (type === 'evaluator_verdict') {
       const { verdict, rejection_category, concern, evidence, next_step } = payload;
       last.verdict = { verdict, rejection_category, concern, evidence, next_step };

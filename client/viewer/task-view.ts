@@ -1,5 +1,5 @@
 import MarkdownIt from 'markdown-it';
-import type { TaskState } from '../../store/record/state';
+import type { TaskState } from '../../core/session/record/state';
 import { conversationOf, versionOf } from './conversation';
 import type { TaskView } from './model';
 import type { SessionLog } from './session-log';

@@ -1,5 +1,5 @@
 // When each task did what, on a clock that stands still while the session does.
-import { duration, shortSha } from '../../store/format';
+import { duration, shortSha } from '../../core/text/format';
 import type { Lane, Mark, Phase, Span, Timeline } from './model';
 import { type Logged, taskOf } from './session-log';
 

@@ -1,7 +1,7 @@
 // Each event as lines for a person who is watching.
-import { counted, dollars, duration, listed, oneLine, shortSha } from '../../store/format';
-import type { EventType, SessionEvent } from '../../store/record/events';
-import { type SessionState, tasksInOrder, totalOf } from '../../store/record/state';
+import type { EventType, SessionEvent } from '../../core/session/record/events';
+import { type SessionState, tasksInOrder, totalOf } from '../../core/session/record/state';
+import { counted, dollars, duration, listed, oneLine, shortSha } from '../../core/text/format';
 import { type Span, styled } from '../terminal';
 
 export type Line = Span[];

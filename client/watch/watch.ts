@@ -1,10 +1,10 @@
 // Streams a session from its record until it stops.
-import { TilthError } from '../../store/errors';
-import { dollars, duration } from '../../store/format';
-import { phaseOf } from '../../store/record/position';
-import { readRunningMs } from '../../store/record/running-time';
-import { SessionRecord } from '../../store/record/session-record';
-import { isSettled, shouldRun, tasksInOrder, totalOf } from '../../store/record/state';
+import { phaseOf } from '../../core/session/record/position';
+import { readRunningMs } from '../../core/session/record/running-time';
+import { SessionRecord } from '../../core/session/record/session-record';
+import { isSettled, shouldRun, tasksInOrder, totalOf } from '../../core/session/record/state';
+import { TilthError } from '../../core/system/errors';
+import { dollars, duration } from '../../core/text/format';
 import { type Context, EXIT, type Result } from '../command';
 import { report } from '../report';
 import { pauseSession } from '../session/pause';

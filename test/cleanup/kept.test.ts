@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { cleanse, reset } from '../../store/cleanup/cleanse';
-import { prune } from '../../store/cleanup/prune';
-import { listRecoveries, writeRecovery } from '../../store/cleanup/recovery';
-import { Repo } from '../../store/git/repo';
-import { Worktree } from '../../store/git/worktree';
+import { Repo } from '../../core/git/repo';
+import { Worktree } from '../../core/git/worktree';
+import { cleanse, reset } from '../../core/session/cleanup/cleanse';
+import { prune } from '../../core/session/cleanup/prune';
+import { listRecoveries, writeRecovery } from '../../core/session/cleanup/recovery';
 import { commitFiles, git, makeRepo, writeFiles } from '../support/scratch';
 import { newHome } from '../support/world';
 import { addRemote, refs, withSession } from './support';

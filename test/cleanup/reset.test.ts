@@ -1,11 +1,11 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { saveLaunch } from '../../store/launch';
+import { saveLaunch } from '../../core/session/launch';
 import { commitFiles, git, writeFiles } from '../support/scratch';
 import { newHome, spawnCli } from '../support/world';
 import { checkouts, launchFile, refs, withSession } from './support';
 
-const lendShell = (world) =>
+const saveShell = (world) =>
   saveLaunch(world.home, world.id, { dir: world.file(), envFile: '', env: {}, settings: null });
 const partsOf = ({ parts }) => Object.fromEntries(parts.map(({ name, commit }) => [name, commit]));
 
@@ -24,7 +24,7 @@ test('an id is never a path', async () => {
 test('a damaged record goes, with its work saved, and its neighbour stays', async () => {
   const good = await withSession();
   const world = await withSession({ repo: good.repo });
-  lendShell(world);
+  saveShell(world);
   writeFiles(world.workspace, { 'notes.txt': 'mine\n' });
   fs.appendFileSync(world.file('events.jsonl'), 'not json\n');
   fs.writeFileSync(world.file('checkpoint.json'), '{');
@@ -143,7 +143,7 @@ test('prune clears what has no session, and leaves sessions, damaged ones too, a
   ];
   fs.rmSync(damaged.file('events.jsonl'));
   for (const world of [kept, gone]) {
-    lendShell(world);
+    saveShell(world);
     fs.utimesSync(launchFile(world), 0, 0);
   }
   fs.rmSync(gone.file(), { recursive: true });

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
-import { sessionBranch } from '../../store/git/refs';
-import { createRecord, newSessionId, sessionDir } from '../../store/record/catalog';
-import { FORMAT } from '../../store/record/events';
+import { sessionBranch } from '../../core/git/refs';
+import { createRecord, newSessionId, sessionDir } from '../../core/session/record/catalog';
+import { FORMAT } from '../../core/session/record/events';
 import { cleanEnv, commitFiles, git } from '../support/scratch';
 import { makeWorld, newHome } from '../support/world';
 

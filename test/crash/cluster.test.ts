@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
-import { findProgram } from '../../store/programs';
+import { findProgram } from '../../core/system/programs';
 import { cleanEnv, onCleanUp, until } from '../support/scratch';
 import { bash, gate, submit, write } from '../support/script';
 import { makeWorld, newHome, spawnCli } from '../support/world';

@@ -2,10 +2,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readText } from '../../store/files';
-import { launchedAt } from '../../store/launch';
-import { sessionIds } from '../../store/record/catalog';
-import { SessionRecord } from '../../store/record/session-record';
+import { launchedAt } from '../../core/session/launch';
+import { sessionIds } from '../../core/session/record/catalog';
+import { SessionRecord } from '../../core/session/record/session-record';
+import { readText } from '../../core/system/files';
 import { until } from '../support/scratch';
 
 /** Finds the world's session without its CLI, which may not live to name it. */

@@ -5,10 +5,10 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { promisify } = require('node:util');
 const { asyncLocalStorage: activities } = require('@temporalio/activity');
-const { Sessions } = require('../../dist/activities/live/sessions');
-const { appendAt } = require('../../dist/store/record/log');
-const { serialise } = require('../../dist/store/record/session-record');
-const { taskFacts } = require('../../dist/store/record/facts');
+const { Sessions } = require('../../dist/activities/sessions');
+const { appendAt } = require('../../dist/core/session/record/log');
+const { serialise } = require('../../dist/core/session/record/session-record');
+const { taskFacts } = require('../../dist/core/session/record/facts');
 
 const GIT_THAT_WRITES =
   /^(update-ref|symbolic-ref|commit-tree|clean|merge|notes|checkout|reset) |^read-tree (?!--dry-run).*-u /;

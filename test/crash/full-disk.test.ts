@@ -2,12 +2,12 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { locateHome } from '../../store/settings/locate-home';
+import { locateHome } from '../../core/inputs/settings/locate-home';
 import { stopService } from '../../worker/service/control';
 import { makeRepo, onCleanUp, scratchDir } from '../support/scratch';
 import { bash, submit, write } from '../support/script';
 import { makeWorld } from '../support/world';
-import { ending, expectDone, halfway } from './halfway';
+import { expectDone, halfway, jobEndEvent } from './halfway';
 import { sampledTest } from './sample';
 
 const test = sampledTest(3);
@@ -40,7 +40,7 @@ function repoOnDisk() {
     const { world, reply, client } = await halfway({ home, repo: repoOnDisk() });
     fillDisk();
     reply.open();
-    expect(await ending(client)).toMatchObject(FULL);
+    expect(await jobEndEvent(client)).toMatchObject(FULL);
 
     fs.rmSync(filler);
     expectDone(world, await world.json('resume'), { lost: 0 });

@@ -1,5 +1,5 @@
 // A small session held in the middle, for tests that do one thing to it.
-import { readText } from '../../store/files';
+import { readText } from '../../core/system/files';
 import { logFile } from '../../worker/service/logs';
 import { until } from '../support/scratch';
 import { COST, gate, submit, write } from '../support/script';
@@ -27,7 +27,7 @@ export function expectDone(world, status, { lost }) {
 }
 
 /** The status that a client ends with, and its exit `code`. */
-export async function ending({ ended }) {
+export async function jobEndEvent({ ended }) {
   const { code, stdout } = await ended;
   return { ...JSON.parse(stdout), code };
 }

@@ -1,6 +1,6 @@
 // The real worker is killed just before and just after every effect of `done` and `accept`.
 import fs from 'node:fs';
-import { launchedIds } from '../../store/launch';
+import { launchedIds } from '../../core/session/launch';
 import { finishedWorld } from '../landing/support';
 import { until, writeFiles } from '../support/scratch';
 import { bash, submit } from '../support/script';

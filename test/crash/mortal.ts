@@ -1,8 +1,8 @@
 // The test's side of mortal-worker.js.
 import fs from 'node:fs';
 import path from 'node:path';
-import { writeJson, writeText } from '../../store/files';
-import { packageFile } from '../../store/package';
+import { writeJson, writeText } from '../../core/system/files';
+import { packageFile } from '../../core/system/package';
 import { ensureService, workerReady } from '../../worker/service/control';
 import { cleanEnv } from '../support/scratch';
 

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { readText } from '../../store/files';
+import { readText } from '../../core/system/files';
 import { git } from '../support/scratch';
 import { COST } from '../support/script';
 import { INTERRUPTED } from './scenarios';

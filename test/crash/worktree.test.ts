@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { Worktree } from '../../store/git/worktree';
+import { Worktree } from '../../core/git/worktree';
 import { addSubmodule, BRANCH, read, watchedGit, worktreeOf } from '../git/support';
 import { git, makeRepo } from '../support/scratch';
 import { sample } from './sample';

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
-import { diffTrees } from '../../store/git/diff';
-import { Repo } from '../../store/git/repo';
+import { diffTrees } from '../../core/git/diff';
+import { Repo } from '../../core/git/repo';
 import { cleanEnv, commitFiles, git, makeRepo, writeFiles } from '../support/scratch';
 import { fingerprint, tripwire } from './support';
 

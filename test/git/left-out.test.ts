@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { cancellable } from '../../store/cancellation';
-import { Worktree } from '../../store/git/worktree';
+import { Worktree } from '../../core/git/worktree';
+import { cancellable } from '../../core/system/cancellation';
 import { git, makeRepo, until, writeFiles } from '../support/scratch';
 import { exists, read, worktreeOf } from './support';
 

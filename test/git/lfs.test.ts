@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import path from 'node:path';
-import { Worktree } from '../../store/git/worktree';
+import { Worktree } from '../../core/git/worktree';
 import { cleanEnv, commitFiles, git, makeRepo, scratchDir, writeFiles } from '../support/scratch';
 import { addSubmodule, read, testWithLfs, worktreeOf } from './support';
 

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { sessionBranch, skippedRef, snapshotRef, wipRef } from '../../store/git/refs';
+import { sessionBranch, skippedRef, snapshotRef, wipRef } from '../../core/git/refs';
 import { commitFiles, git, makeRepo, writeFiles } from '../support/scratch';
 import { exists, leaveStale, watchedGit, worktreeOf } from './support';
 

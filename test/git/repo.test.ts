@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { TilthError } from '../../store/errors';
-import { Repo } from '../../store/git/repo';
+import { Repo } from '../../core/git/repo';
+import { TilthError } from '../../core/system/errors';
 import { cleanEnv, commitFiles, git, makeRepo, scratchDir, writeFiles } from '../support/scratch';
 import { fingerprint, read, script, tripwire } from './support';
 

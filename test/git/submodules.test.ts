@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { resolveUrl } from '../../store/git/submodule-source';
-import { Worktree } from '../../store/git/worktree';
+import { resolveUrl } from '../../core/git/submodule-source';
+import { Worktree } from '../../core/git/worktree';
 import { cleanEnv, commitFiles, git, makeRepo, scratchDir, writeFiles } from '../support/scratch';
 import { addSubmodule, BRANCH, exists, read, tripwire, worktreeOf } from './support';
 

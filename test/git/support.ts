@@ -1,8 +1,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { Repo } from '../../store/git/repo';
-import { Worktree } from '../../store/git/worktree';
+import { Repo } from '../../core/git/repo';
+import { Worktree } from '../../core/git/worktree';
 import { cleanEnv, git, makeRepo, scratchDir, writeFiles } from '../support/scratch';
 
 export const BRANCH = 'session/s';

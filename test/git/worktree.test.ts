@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { Worktree } from '../../store/git/worktree';
+import { Worktree } from '../../core/git/worktree';
 import { commitFiles, git, makeRepo, scratchDir, writeFiles } from '../support/scratch';
 import { BRANCH, exists, fingerprint, leaveStale, read, script, tripwire, worktreeOf } from './support';
 

@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { globMatcher } from '../../store/feature/globs';
-import { readFeature } from '../../store/feature/read-feature';
-import { compareTaskIds, parseTaskId, sameTaskId } from '../../store/feature/task-id';
-import { OVERVIEW_TEMPLATE, TASK_TEMPLATE } from '../../store/feature/templates';
+import { globMatcher } from '../../core/inputs/feature/globs';
+import { readFeature } from '../../core/inputs/feature/read-feature';
+import { compareTaskIds, parseTaskId, sameTaskId } from '../../core/inputs/feature/task-id';
+import { OVERVIEW_TEMPLATE, TASK_TEMPLATE } from '../../core/inputs/feature/templates';
 import { scratchDir } from '../support/scratch';
 import { featureDir, refusal, taskFile } from './support';
 

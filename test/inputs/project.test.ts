@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { readProject } from '../../store/feature/read-project';
+import { readProject } from '../../core/inputs/feature/read-project';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { refusal } from './support';
 

@@ -1,11 +1,11 @@
 import path from 'node:path';
 import fc from 'fast-check';
 import { stringify } from 'yaml';
-import { TilthError } from '../../store/errors';
-import { parseTask } from '../../store/feature/parse-task';
-import { readFeature } from '../../store/feature/read-feature';
-import { readProject } from '../../store/feature/read-project';
-import { readEnvFile } from '../../store/settings/env-file';
+import { parseTask } from '../../core/inputs/feature/parse-task';
+import { readFeature } from '../../core/inputs/feature/read-feature';
+import { readProject } from '../../core/inputs/feature/read-project';
+import { readEnvFile } from '../../core/inputs/settings/env-file';
+import { TilthError } from '../../core/system/errors';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { featureDir, taskFile } from './support';
 

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
-import { planEvent, readPlan, takeReading } from '../../store/plan';
-import { withoutLosses } from '../../store/plan-losses';
-import { checksDigest, proofChecks } from '../../store/proof';
-import { fold } from '../../store/record/fold';
-import { emptyState } from '../../store/record/state';
-import { describeResume, planResume } from '../../store/resume';
+import { planEvent, readPlan, takeReading } from '../../core/session/plan';
+import { withoutLosses } from '../../core/session/plan-losses';
+import { checksDigest, proofChecks } from '../../core/session/proof/standing';
+import { fold } from '../../core/session/record/fold';
+import { emptyState } from '../../core/session/record/state';
+import { describeResume, planResume } from '../../core/session/resume';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { featureFiles, taskFile } from '../support/script';
 import { refusal } from './support';

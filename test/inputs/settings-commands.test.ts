@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { SETTINGS } from '../../store/settings/catalogue';
+import { SETTINGS } from '../../core/inputs/settings/catalogue';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { listing, tilth } from './support';
 

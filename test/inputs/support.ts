@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { TilthError } from '../../store/errors';
-import { readFeature } from '../../store/feature/read-feature';
+import { readFeature } from '../../core/inputs/feature/read-feature';
+import { TilthError } from '../../core/system/errors';
 import { cleanEnv, scratchDir, writeFiles } from '../support/scratch';
 
 export const BODY = '## Description\nBuild it.\n\n## Acceptance criteria\n- It works\n';

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
+import { packageFile } from '../../core/system/package';
 import { version } from '../../package.json';
-import { packageFile } from '../../store/package';
 import { cleanEnv, scratchDir, writeFiles } from '../support/scratch';
 import { tilth } from './support';
 

@@ -3,8 +3,8 @@ import { execFile, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
+import { packageFile } from '../../core/system/package';
 import { devDependencies, version } from '../../package.json';
-import { packageFile } from '../../store/package';
 import { cleanEnv, git, onCleanUp, scratchDir, until, writeFiles } from '../support/scratch';
 import { newHome } from '../support/world';
 

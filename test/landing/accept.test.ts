@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { machineName } from '../../store/machine';
-import { packageFile } from '../../store/package';
+import { machineName } from '../../core/system/home';
+import { packageFile } from '../../core/system/package';
 import { git, onCleanUp, scratchDir, until, writeFiles } from '../support/scratch';
 import { submit, write } from '../support/script';
 import { finishedWorld, landingWorld } from './support';

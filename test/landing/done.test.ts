@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { launchedIds } from '../../store/launch';
+import { launchedIds } from '../../core/session/launch';
 import { stopService } from '../../worker/service/control';
 import { sampledTest } from '../crash/sample';
 import { until, writeFiles } from '../support/scratch';

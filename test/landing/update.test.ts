@@ -1,8 +1,8 @@
 import fs from 'node:fs';
-import { tryMerge, prepareUpdate } from '../../store/landing/update';
-import { Worktree } from '../../store/git/worktree';
-import { SessionRecord } from '../../store/record/session-record';
-import { openSource } from '../../store/source';
+import { Worktree } from '../../core/git/worktree';
+import { prepareUpdate, tryMerge } from '../../core/session/landing/update';
+import { SessionRecord } from '../../core/session/record/session-record';
+import { openSource } from '../../core/session/source';
 import { stopService } from '../../worker/service/control';
 import { writeFiles } from '../support/scratch';
 import { submit, taskFile, write } from '../support/script';

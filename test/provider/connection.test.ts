@@ -126,7 +126,7 @@ test("the process's OPENAI_ variables reach neither the server nor the output", 
     OPENAI_CUSTOM_HEADERS: 'X-Own: leak\nAuthorization: leak',
     OPENAI_LOG: 'debug',
   };
-  const built = path.join(__dirname, '../../dist/activities/provider/complete');
+  const built = path.join(__dirname, '../../dist/core/llm/complete');
   const script = `require(${JSON.stringify(built)})
     .complete(...${JSON.stringify([endpointAt(url), requestOf()])}, new AbortController().signal)
     .then((reply) => console.log(reply.text))`;

@@ -1,6 +1,6 @@
-import { diagnoseStatus } from '../../activities/provider/faults';
-import { dialectOf } from '../../activities/provider/dialects';
-import { answered, delta, endpointAt, events, finish, KEY, SSE, streamed, usageOf } from './support';
+import { dialectOf } from '../../core/llm/dialects';
+import { diagnoseStatus } from '../../core/llm/faults';
+import { delta, endpointAt, events, finish, KEY, resultEvent, SSE, streamed, usageOf } from './support';
 
 const error = (message, rest = {}) => ({ error: { message, ...rest } });
 const fromUpstream = (raw) => error('Provider returned error', { metadata: { raw } });
@@ -24,7 +24,7 @@ test.each([
   [529, 'passing', { type: 'error', ...error('Overloaded', { type: 'overloaded_error' }) }, 'Overloaded'],
 ])('%i is %s with %j', async (status, kind, body, words) => {
   const message = `HTTP ${status}: ${words}`;
-  expect(await answered(body, { status })).toEqual({
+  expect(await resultEvent(body, { status })).toEqual({
     kind,
     message,
     retryAfterMs: null,
@@ -44,7 +44,7 @@ test.each([
   [500, error('the request exceeds the available context size')],
   [400, { error: 'the prompt is longer than the context length' }],
 ])('%i with %j is an overflow', async (status, body) => {
-  expect(await answered(body, { status })).toMatchObject({ kind: 'overflow', mayBeBilled: false });
+  expect(await resultEvent(body, { status })).toMatchObject({ kind: 'overflow', mayBeBilled: false });
 });
 
 describe('the time to wait', () => {
@@ -58,7 +58,7 @@ describe('the time to wait', () => {
     [429, {}, perMinute, 7500],
     [429, {}, fromUpstream(JSON.stringify(perMinute)), 7500],
   ])('%i with %j and %j', async (status, headers, body, retryAfterMs) => {
-    expect(await answered(body, { status, headers })).toMatchObject({ kind: 'passing', retryAfterMs });
+    expect(await resultEvent(body, { status, headers })).toMatchObject({ kind: 'passing', retryAfterMs });
   });
 
   test('at Anthropic, a 429 without one is a spend limit', () => {
@@ -78,7 +78,7 @@ describe('under the status 200', () => {
     ['overflow', error('Oops', { code: 'context_length_exceeded' })],
     ['passing', { choices: [{ message: { content: 'Half' }, finish_reason: 'error', ...error('Oops') }] }],
   ])('a %s error: %j', async (kind, body) => {
-    expect(await answered(body)).toMatchObject({ kind, message: 'Oops' });
+    expect(await resultEvent(body)).toMatchObject({ kind, message: 'Oops' });
   });
 
   test('an error in mid-stream passes, and keeps its usage', async () => {
@@ -98,7 +98,7 @@ describe('under the status 200', () => {
     ['a finish by error', events(delta({ content: 'Half' }), finish('error')), /ended the reply/],
     ['an empty reply', events(finish()), /empty/],
   ])('%s passes', async (_, body, message) => {
-    const fault = await answered(body, { headers: SSE });
+    const fault = await resultEvent(body, { headers: SSE });
     expect(fault).toMatchObject({
       kind: 'passing',
       message: expect.stringMatching(message),
@@ -111,7 +111,7 @@ describe('under the status 200', () => {
   });
 
   test('a web page is final', async () => {
-    const fault = await answered('<html></html>', { headers: { 'content-type': 'text/html' } });
+    const fault = await resultEvent('<html></html>', { headers: { 'content-type': 'text/html' } });
     expect(fault).toMatchObject({
       kind: 'final',
       message: expect.stringContaining('/v1'),
@@ -121,11 +121,13 @@ describe('under the status 200', () => {
 });
 
 test('a redirect is named, not followed', async () => {
-  const fault = await answered('', { status: 308, headers: { location: '/v2/chat/completions' } });
+  const fault = await resultEvent('', { status: 308, headers: { location: '/v2/chat/completions' } });
   expect(fault).toMatchObject({ kind: 'final', message: 'HTTP 308: redirected to /v2/chat/completions' });
 });
 
 test('a message is one short line without the key or control characters', async () => {
-  const { message } = await answered(error(`Bad key\n${KEY}\u001b[2J ${'x'.repeat(5000)}`), { status: 401 });
+  const { message } = await resultEvent(error(`Bad key\n${KEY}\u001b[2J ${'x'.repeat(5000)}`), {
+    status: 401,
+  });
   expect(message).toMatch(/^HTTP 401: Bad key \[key\] \[2J x{100,1000}…$/);
 });

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
-import { serverSentEvents } from '../../activities/provider/server-sent-events';
+import { serverSentEvents } from '../../core/llm/server-sent-events';
 import { call, delta, DONE, events, finish, HELLO, serve, SSE, streamed } from './support';
 
 const WORDS = 'word '.repeat(200);

@@ -1,4 +1,4 @@
-import { contextWindow, costOf, outputLimit, priceOf } from '../../activities/provider/pricing';
+import { contextWindow, costOf, outputLimit, priceOf } from '../../core/llm/pricing';
 import { endpointAt, usageOf } from './support';
 
 const OPENROUTER = 'https://openrouter.ai/api/v1';

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { answered, SSE, usageOf } from './support';
+import { resultEvent, SSE, usageOf } from './support';
 
 const dir = path.join(__dirname, '../../../shared/recorded');
 const text = (file) => fs.readFileSync(path.join(dir, file), 'utf8');
@@ -10,16 +10,16 @@ const called = (name, args = {}) => ({ name, args, problem: null });
 const EXPECTED = {
   'openai-tool-call.json': {
     text: '',
-    calls: [{ ...called('get_user_country'), id: 'call_iXFttys57ap0o16JSlC8yhYo' }],
+    calls: [{ ...callEvent('get_user_country'), id: 'call_iXFttys57ap0o16JSlC8yhYo' }],
     model: 'gpt-4o-2024-08-06',
     usage: usageOf(68, 12),
   },
   'openai-stream-parallel-tool-calls.sse': {
-    calls: [called('get_country'), called('get_product_name')],
+    calls: [callEvent('get_country'), callEvent('get_product_name')],
     usage: usageOf(364, 40),
   },
   'openai-stream-fragmented-arguments.sse': {
-    calls: [called('get_capital', { country: 'UK' })],
+    calls: [callEvent('get_capital', { country: 'UK' })],
     finishReason: 'tool_calls',
     usage: usageOf(53, 15),
   },
@@ -30,7 +30,7 @@ const EXPECTED = {
   },
   'openrouter-tool-call-cost-cache-write.json': {
     text: 'Let me calculate that for you!',
-    calls: [called('calculator', { expression: '123 * 456' })],
+    calls: [callEvent('calculator', { expression: '123 * 456' })],
     usage: usageOf(2572, 63, { cacheWrite: 2569, reportedUsd: 0.01058775 }),
   },
   'openrouter-length-cache-read.json': {
@@ -39,11 +39,11 @@ const EXPECTED = {
     usage: usageOf(2649, 100, { cached: 2569, cacheWrite: 79, reportedUsd: 0.00256995 }),
   },
   'openrouter-byok-tool-call.json': {
-    calls: [called('insert_level_with_spaces')],
+    calls: [callEvent('insert_level_with_spaces')],
     usage: usageOf(326, 91, { reportedUsd: 0.0003253 }),
   },
   'openrouter-tool-call-no-arguments.json': {
-    calls: [called('find_education_content')],
+    calls: [callEvent('find_education_content')],
     message: { tool_calls: [{ function: { arguments: '{}' } }] },
     usage: usageOf(568, 48),
   },
@@ -74,15 +74,15 @@ const EXPECTED = {
     message: containing('temporarily rate-limited upstream'),
   },
   'gemini-tool-call-empty-id-signature.json': {
-    calls: [{ ...called('get_current_time'), id: expect.stringMatching(/^\w+$/) }],
+    calls: [{ ...callEvent('get_current_time'), id: expect.stringMatching(/^\w+$/) }],
     usage: usageOf(35, 74),
   },
   'deepseek-reasoning-parallel-tool-calls.json': {
-    calls: [called('get_player_name'), called('roll_dice')],
+    calls: [callEvent('get_player_name'), callEvent('roll_dice')],
     usage: usageOf(875, 79, { reasoning: 26 }),
   },
   'ollama-reasoning-tool-call.json': {
-    calls: [called('final_result', { city: 'Paris', country: 'France' })],
+    calls: [callEvent('final_result', { city: 'Paris', country: 'France' })],
     usage: usageOf(206, 194),
   },
   'groq-400-tool-use-failed.json': {
@@ -100,7 +100,7 @@ const EXPECTED = {
 
 function replay(file) {
   const status = Number(/-(\d{3})-/.exec(file)?.[1] ?? 200);
-  return answered(text(file), { status, headers: file.endsWith('.sse') ? SSE : {} });
+  return resultEvent(text(file), { status, headers: file.endsWith('.sse') ? SSE : {} });
 }
 
 (fs.existsSync(dir) ? describe : describe.skip)('recorded bodies', () => {

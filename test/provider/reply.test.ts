@@ -1,6 +1,6 @@
-import fc from 'fast-check';
-import { answered, call, delta, DONE, events, finish, serve, SSE, streamed, usageOf } from './support';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import fc from 'fast-check';
+import { call, delta, DONE, events, finish, resultEvent, serve, SSE, streamed, usageOf } from './support';
 
 const callDelta = (fields, name, args) =>
   delta({ tool_calls: [{ ...fields, function: { name, arguments: args } }] });
@@ -127,7 +127,7 @@ describe('text and reasoning', () => {
     },
   ])('a JSON body with %j has text', async (message) => {
     const body = `\n\n${JSON.stringify({ choices: [{ message }] })}`;
-    expect(await answered(body)).toMatchObject({ kind: 'reply', text: 'No.', model: 'some-model' });
+    expect(await resultEvent(body)).toMatchObject({ kind: 'reply', text: 'No.', model: 'some-model' });
   });
 });
 
@@ -215,7 +215,7 @@ test('any division into deltas, and of those into packets, reads as the JSON bod
 
       const reply = await call(url);
       expect(reply.calls.map(({ args }) => args)).toEqual(calls);
-      expect(reply).toEqual(await answered({ choices: [{ message, finish_reason: 'stop' }], usage }));
+      expect(reply).toEqual(await resultEvent({ choices: [{ message, finish_reason: 'stop' }], usage }));
     },
   );
   await fc.assert(property, { seed: 4, numRuns: 100 });

@@ -1,6 +1,6 @@
-import { Draft } from '../../activities/provider/draft';
-import { toReply } from '../../activities/provider/reply';
-import { requestBody } from '../../activities/provider/request';
+import { Draft } from '../../core/llm/draft';
+import { toReply } from '../../core/llm/reply';
+import { requestBody } from '../../core/llm/request';
 import { endpointAt, requestOf } from './support';
 
 const OPENROUTER = 'https://openrouter.ai/api/v1';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import http from 'node:http';
-import { complete } from '../../activities/provider/complete';
+import { complete } from '../../core/llm/complete';
 
 export const KEY = 'sk-secret-0123456789';
 export const SSE = { 'content-type': 'text/event-stream' };
@@ -50,7 +50,7 @@ export function call(url, { endpoint, request, signal = new AbortController().si
 }
 
 /** The outcome of a call that is answered with `body`. */
-export async function answered(body, { status = 200, headers = {}, ...options } = {}) {
+export async function resultEvent(body, { status = 200, headers = {}, ...options } = {}) {
   const { url } = await serve((response) =>
     response
       .writeHead(status, { ...JSON_TYPE, ...headers })
@@ -66,7 +66,7 @@ export const DONE = 'data: [DONE]\n\n';
 export const HELLO = events(delta({ content: 'Hello' }), finish()) + DONE;
 
 export function streamed(chunks, options = {}) {
-  return answered(events(...chunks) + DONE, { headers: SSE, ...options });
+  return resultEvent(events(...chunks) + DONE, { headers: SSE, ...options });
 }
 
 export function usageOf(prompt, output, rest = {}) {

@@ -1,4 +1,4 @@
-import { promptBytes, truncationWarning } from '../../activities/provider/truncation';
+import { promptBytes, truncationWarning } from '../../core/llm/truncation';
 
 /** The first warning in a conversation that grows by `step` bytes a call, with tokens counted by `count`. */
 function firstWarning(step, count) {

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
-import { realDependencies } from '../../activities/dependencies';
-import { Sessions } from '../../activities/live/sessions';
-import { acquireLock, withLock } from '../../store/lock';
-import { createRecord, newSessionId, sessionDir } from '../../store/record/catalog';
-import { FORMAT } from '../../store/record/events';
-import { SessionRecord } from '../../store/record/session-record';
-import { locateHome } from '../../store/settings/locate-home';
+import { Sessions } from '../../activities/sessions';
+import { locateHome } from '../../core/inputs/settings/locate-home';
+import { realDependencies } from '../../core/session/dependencies';
+import { createRecord, newSessionId, sessionDir } from '../../core/session/record/catalog';
+import { FORMAT } from '../../core/session/record/events';
+import { SessionRecord } from '../../core/session/record/session-record';
+import { acquireLock, withLock } from '../../core/system/lock';
 import { scratchDir, until } from '../support/scratch';
 
 const home = locateHome({ TILTH_HOME: scratchDir() });

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
-import { KeyMask } from '../../activities/shell/secrets';
-import { fingerprintOf, MASK, masked, spellingsOf } from '../../store/keys';
-import { launchedKeys, saveLaunch } from '../../store/launch';
-import { createRecord } from '../../store/record/catalog';
-import { FORMAT } from '../../store/record/events';
-import { lacksKey } from '../../store/record/masking';
-import { SessionRecord } from '../../store/record/session-record';
+import { KeyMask } from '../../core/sandbox/secrets';
+import { launchedKeys, saveLaunch } from '../../core/session/launch';
+import { createRecord } from '../../core/session/record/catalog';
+import { FORMAT } from '../../core/session/record/events';
+import { lacksKey } from '../../core/session/record/masking';
+import { SessionRecord } from '../../core/session/record/session-record';
+import { fingerprintOf, MASK, masked, spellingsOf } from '../../core/text/api-keys';
 import { scratchDir } from '../support/scratch';
 
 const KEYS = ['sk-no-key-required', 'sk-no-key-required-2', 'nq"uo\\te$&.*0123456', '123456789012'];

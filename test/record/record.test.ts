@@ -3,11 +3,11 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import fc from 'fast-check';
-import { packageFile } from '../../store/package';
-import { createRecord, matchSessionId } from '../../store/record/catalog';
-import { FORMAT } from '../../store/record/events';
-import { SessionRecord } from '../../store/record/session-record';
-import { totalOf } from '../../store/record/state';
+import { createRecord, matchSessionId } from '../../core/session/record/catalog';
+import { FORMAT } from '../../core/session/record/events';
+import { SessionRecord } from '../../core/session/record/session-record';
+import { totalOf } from '../../core/session/record/state';
+import { packageFile } from '../../core/system/package';
 import { scratchDir } from '../support/scratch';
 
 const OPTIONS = { seed: 3, numRuns: 60 };
@@ -79,7 +79,7 @@ test('a log that is cut at any byte reads as its whole lines, and the next appen
 test('processes that append the same steps at once write each one once', async () => {
   const record = fresh();
   const script = `
-    const { SessionRecord } = require(${JSON.stringify(packageFile('dist/store/record/session-record'))});
+    const { SessionRecord } = require(${JSON.stringify(packageFile('dist/core/session/record/session-record'))});
     const record = new SessionRecord(process.argv[1]);
     for (let n = 0; n < 200; n++) record.append({ type: 'notice', payload: { step: 'n' + n, text: 'x'.repeat(9000) } });`;
   await Promise.all(

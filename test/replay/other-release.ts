@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { readText, writeJson } from '../../store/files';
-import { packageFile, thisBuild } from '../../store/package';
+import { readText, writeJson } from '../../core/system/files';
+import { packageFile, thisBuild } from '../../core/system/package';
 import { scratchDir } from '../support/scratch';
 
 /** The built workflows with one activity under another name, so that neither replays the other's history. */
@@ -13,7 +13,7 @@ export function otherWorkflowCode() {
 export function installOlderRelease() {
   const root = scratchDir();
   const file = (name) => path.join(root, name);
-  for (const name of ['package.json', 'dist', 'activities/prompts'])
+  for (const name of ['package.json', 'dist', 'core'])
     fs.cpSync(packageFile(name), file(name), { recursive: true });
   fs.symlinkSync(packageFile('node_modules'), file('node_modules'));
 

@@ -1,11 +1,11 @@
 // Histories come from runs made here. A workflow of other code is replaced and never replayed, so old ones prove nothing.
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
-import { readText } from '../../store/files';
-import { packageFile } from '../../store/package';
+import { readText } from '../../core/system/files';
+import { packageFile } from '../../core/system/package';
 import { runThrough } from '../crash/drive';
 import { halfway } from '../crash/halfway';
-import { compacting, failing, parallel, reference, skipping } from '../crash/scenarios';
 import { sampledTest } from '../crash/sample';
+import { compacting, failing, parallel, reference, skipping } from '../crash/scenarios';
 import { until } from '../support/scratch';
 import { call, submit } from '../support/script';
 import { makeWorld } from '../support/world';

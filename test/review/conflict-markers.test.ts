@@ -1,7 +1,7 @@
-import { leftoverConflicts } from '../../store/git/conflict-markers';
-import { Repo } from '../../store/git/repo';
-import { fold } from '../../store/record/fold';
-import { emptyState, newWork, taskIn } from '../../store/record/state';
+import { leftoverConflicts } from '../../core/git/conflict-markers';
+import { Repo } from '../../core/git/repo';
+import { fold } from '../../core/session/record/fold';
+import { emptyState, newWork, taskIn } from '../../core/session/record/state';
 import { cleanEnv, git, makeRepo, writeFiles } from '../support/scratch';
 import { commitChange } from './support';
 

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import fc from 'fast-check';
-import { isBinary } from '../../store/git/binary';
-import { visible } from '../../store/git/visible-text';
-import { packageFile } from '../../store/package';
+import { isBinary } from '../../core/git/binary';
+import { visible } from '../../core/git/visible-text';
+import { packageFile } from '../../core/system/package';
 import { diffOf } from './support';
 
 const bytes = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part, 'latin1')));

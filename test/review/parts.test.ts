@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { splitDiff } from '../../activities/review/parts';
-import { fenced } from '../../store/format';
+import { splitDiff } from '../../core/agent/roles/evaluator/parts';
+import { fenced } from '../../core/text/format';
 
 const line = fc.string({
   unit: fc.constantFrom('a', 'é', '漢', '🌱', '`', ' '),

@@ -1,8 +1,8 @@
-import { splitDiff } from '../../activities/review/parts';
-import { sizeObjection } from '../../activities/review/unreviewable';
-import { Project } from '../../store/feature/model';
-import { readProject } from '../../store/feature/read-project';
-import { summarised } from '../../store/git/file-diff';
+import { splitDiff } from '../../core/agent/roles/evaluator/parts';
+import { summarised } from '../../core/git/file-diff';
+import { Project } from '../../core/inputs/feature/model';
+import { readProject } from '../../core/inputs/feature/read-project';
+import { sizeObjection } from '../../core/session/checks/reviewable-diff';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { diffOf, lines } from './support';
 

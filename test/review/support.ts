@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { readDiff } from '../../store/git/diff';
-import { Repo } from '../../store/git/repo';
+import { readDiff } from '../../core/git/diff';
+import { Repo } from '../../core/git/repo';
 import { cleanEnv, commitFiles, makeRepo } from '../support/scratch';
 
 /** Commits `files`, of which a null one is deleted. */

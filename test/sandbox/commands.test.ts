@@ -2,8 +2,8 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
-import { excerptFile } from '../../activities/shell/excerpt';
-import { endLeftovers, runCommand } from '../../activities/shell/run-command';
+import { excerptFile } from '../../core/sandbox/excerpt';
+import { endLeftovers, runCommand } from '../../core/sandbox/run-command';
 import { until } from '../support/scratch';
 import { makePlace, sleeper } from './support';
 
@@ -11,7 +11,7 @@ const KEY = 'a-key-of-our-own-0123456789';
 
 /** Runs a command in a Node process of its own, which then prints how far its memory grew, in MB. */
 const RUNNER = `
-const { runCommand } = require(${JSON.stringify(path.join(__dirname, '../../dist/activities/shell/run-command'))});
+const { runCommand } = require(${JSON.stringify(path.join(__dirname, '../../dist/core/sandbox/run-command'))});
 const before = process.resourceUsage().maxRSS;
 runCommand(JSON.parse(process.argv[1]), new AbortController().signal)
   .then(() => console.log((process.resourceUsage().maxRSS - before) / 1024));`;

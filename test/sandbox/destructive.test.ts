@@ -1,6 +1,6 @@
 // These commands are only read, never run.
 import fc from 'fast-check';
-import { destructiveReason } from '../../activities/shell/destructive';
+import { destructiveReason } from '../../core/sandbox/destructive';
 
 test.each([
   ['git push --force origin main', /force push/],

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { diagnose, proveSandbox } from '../../activities/sandbox/prove';
+import { diagnose, proveSandbox } from '../../core/sandbox/bubblewrap/prove';
 import { cleanEnv, scratchDir } from '../support/scratch';
 
 function withStandIn(script) {

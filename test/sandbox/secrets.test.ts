@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { withoutCredentials } from '../../activities/sandbox/tool-settings';
-import { isSecretName, isSecretValue, KeyMask, withoutLogins } from '../../activities/shell/secrets';
+import { withoutCredentials } from '../../core/sandbox/bubblewrap/tool-settings';
+import { isSecretName, isSecretValue, KeyMask, withoutLogins } from '../../core/sandbox/secrets';
 
 const KEYS = ['key-key-0123456789', 'another-key-abcdef'];
 

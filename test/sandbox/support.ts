@@ -3,8 +3,8 @@ import { randomInt } from 'node:crypto';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
-import { runCommand } from '../../activities/shell/run-command';
-import { findProgram } from '../../store/programs';
+import { runCommand } from '../../core/sandbox/run-command';
+import { findProgram } from '../../core/system/programs';
 import { cleanEnv, git, makeRepo, scratchDir } from '../support/scratch';
 
 /** A checkout, a user's home, and a product home with a session's worktree in it. */

@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { promisify } from 'node:util';
-import { packageFile } from '../../store/package';
-import { clusterAddress } from '../../store/settings/environment';
+import { clusterAddress } from '../../core/inputs/settings/environment';
+import { packageFile } from '../../core/system/package';
 import { connect, connectIfRunning, connectOptions } from '../../worker/connection';
 import { readService } from '../../worker/service/control';
 import { sharedHome } from '../support/homes';

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { findProgram } from '../../store/programs';
+import { findProgram } from '../../core/system/programs';
 import { scratchDir } from '../support/scratch';
 
 const INSTALLER = `echo "$@" >> "$HOME/calls"

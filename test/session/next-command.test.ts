@@ -1,7 +1,7 @@
-import { parseEvent } from '../../store/record/events';
-import { fold } from '../../store/record/fold';
-import { nextAfterStop } from '../../store/record/next-command';
-import { emptyState } from '../../store/record/state';
+import { parseEvent } from '../../core/session/record/events';
+import { fold } from '../../core/session/record/fold';
+import { nextAfterStop } from '../../core/session/record/next-command';
+import { emptyState } from '../../core/session/record/state';
 
 const limits = { usd: 1, minutes: 10, iterations: 4, evaluations: 2, parallel: 4, sandbox: true };
 const caps = (payload) => ['caps_changed', payload];

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { readText } from '../../store/files';
+import { readText } from '../../core/system/files';
 import { ensureService } from '../../worker/service/control';
 import { logFile } from '../../worker/service/logs';
 import { livePid, signal } from '../../worker/service/processes';

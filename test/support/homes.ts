@@ -1,10 +1,10 @@
 // Homes for tests. A service takes seconds to start, so each of jest's workers keeps one from file to file.
 import fs from 'node:fs';
 import path from 'node:path';
-import { readText } from '../../store/files';
-import { launchedIds } from '../../store/launch';
-import { isSessionId } from '../../store/record/catalog';
-import { locateHome } from '../../store/settings/locate-home';
+import { locateHome } from '../../core/inputs/settings/locate-home';
+import { launchedIds } from '../../core/session/launch';
+import { isSessionId } from '../../core/session/record/catalog';
+import { readText } from '../../core/system/files';
 import { ensureService, readService, stopService, workerReady } from '../../worker/service/control';
 import { logFile } from '../../worker/service/logs';
 import { runCli } from './cli';

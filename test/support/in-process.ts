@@ -1,14 +1,14 @@
 // A world for tests of the steps. The commands, the workflow and the activities all run in the test's own process,
 // with no Temporal and no service. Git, the sandbox and the record are real. Import this instead of `world`.
 import { createActivities } from '../../activities';
-import { realDependencies } from '../../activities/dependencies';
-import { Sessions } from '../../activities/live/sessions';
+import { Sessions } from '../../activities/sessions';
 import { EXIT } from '../../client/command';
 import { createProgram } from '../../client/program';
 import { Terminal } from '../../client/terminal';
-import { TilthError } from '../../store/errors';
-import { workerLockFile } from '../../store/home';
-import { acquireLock } from '../../store/lock';
+import { realDependencies } from '../../core/session/dependencies';
+import { TilthError } from '../../core/system/errors';
+import { workerLockFile } from '../../core/system/home';
+import { acquireLock } from '../../core/system/lock';
 import { session } from '../../workflows/session';
 import { onCleanUp } from './scratch';
 import { runs } from './workflow-sdk';

@@ -1,6 +1,6 @@
 // Writes a session as Tilth 0.2 leaves it: its files, its kinds of event, and its commits.
 import fs from 'node:fs';
-import { newSessionId } from '../../store/record/catalog';
+import { newSessionId } from '../../core/session/record/catalog';
 import { commitFiles, writeFiles } from '../support/scratch';
 import { makeWorld } from '../support/world';
 

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { packageFile } from '../../store/package';
+import { packageFile } from '../../core/system/package';
 import { addRemote, refs } from '../cleanup/support';
 import { fakeGh } from '../remote/support';
 import { commitFiles, git } from '../support/scratch';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
-import { editFileTool } from '../../activities/tools/edit-file';
+import { editFileTool } from '../../core/agent/tools/edit-file';
 import { worktree } from './worktree';
 
 const edit = (content, old_string, new_string) =>

@@ -2,12 +2,12 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import { editFileTool } from '../../activities/tools/edit-file';
-import { ToolError } from '../../activities/tools/file-tool';
-import { globTool } from '../../activities/tools/glob';
-import { grepTool } from '../../activities/tools/grep';
-import { readFileTool } from '../../activities/tools/read-file';
-import { writeFileTool } from '../../activities/tools/write-file';
+import { editFileTool } from '../../core/agent/tools/edit-file';
+import { ToolError } from '../../core/agent/tools/file-tool';
+import { globTool } from '../../core/agent/tools/glob';
+import { grepTool } from '../../core/agent/tools/grep';
+import { readFileTool } from '../../core/agent/tools/read-file';
+import { writeFileTool } from '../../core/agent/tools/write-file';
 import { worktree } from './worktree';
 
 const rest = { content: 'new', old_string: 'the', new_string: 'a' };

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
-import { readFileTool } from '../../activities/tools/read-file';
+import { readFileTool } from '../../core/agent/tools/read-file';
 import { writeFiles } from '../support/scratch';
 import { worktree } from './worktree';
 

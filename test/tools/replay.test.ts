@@ -1,13 +1,13 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
-import { editFileTool } from '../../activities/tools/edit-file';
-import { ToolError } from '../../activities/tools/file-tool';
-import { writeFileTool } from '../../activities/tools/write-file';
-import { recordedFiles } from '../../store/cleanup/recorded-files';
-import { digest } from '../../store/digest';
-import { Repo } from '../../store/git/repo';
-import { RecordedEdit, replayEdit } from '../../store/record/replay-edit';
+import { editFileTool } from '../../core/agent/tools/edit-file';
+import { ToolError } from '../../core/agent/tools/file-tool';
+import { writeFileTool } from '../../core/agent/tools/write-file';
+import { Repo } from '../../core/git/repo';
+import { recordedFiles } from '../../core/session/cleanup/recorded-files';
+import { RecordedEdit, replayEdit } from '../../core/session/record/replay-edit';
+import { digest } from '../../core/text/digest';
 import { cleanEnv, git, makeRepo } from '../support/scratch';
 import { worktree } from './worktree';
 

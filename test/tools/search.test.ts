@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
-import { ToolError } from '../../activities/tools/file-tool';
-import { globTool } from '../../activities/tools/glob';
-import { grepTool } from '../../activities/tools/grep';
-import { search } from '../../activities/tools/search';
+import { ToolError } from '../../core/agent/tools/file-tool';
+import { globTool } from '../../core/agent/tools/glob';
+import { grepTool } from '../../core/agent/tools/grep';
+import { search } from '../../core/agent/tools/search';
 import { worktree } from './worktree';
 
 const FILES = {

@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { editFileTool } from '../../activities/tools/edit-file';
-import { grepTool } from '../../activities/tools/grep';
-import { readFileTool } from '../../activities/tools/read-file';
-import { writeFileTool } from '../../activities/tools/write-file';
+import { editFileTool } from '../../core/agent/tools/edit-file';
+import { grepTool } from '../../core/agent/tools/grep';
+import { readFileTool } from '../../core/agent/tools/read-file';
+import { writeFileTool } from '../../core/agent/tools/write-file';
 import { worktree } from './worktree';
 
 const KEY = 'sk-no-key-required';

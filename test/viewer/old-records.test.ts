@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { Resources } from '../../client/viewer/resources';
-import { packageFile } from '../../store/package';
+import { packageFile } from '../../core/system/package';
 import { cleanEnv, commitFiles, git, makeRepo, writeFiles } from '../support/scratch';
 import { newHome } from '../support/world';
 

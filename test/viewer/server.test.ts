@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
 import { serve } from '../../client/viewer/server';
-import { SessionRecord } from '../../store/record/session-record';
+import { SessionRecord } from '../../core/session/record/session-record';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { newHome } from '../support/world';
 import { startViewer, visualize, writeSession } from './support';

@@ -1,6 +1,6 @@
 import http from 'node:http';
 import path from 'node:path';
-import { FORMAT } from '../../store/record/events';
+import { FORMAT } from '../../core/session/record/events';
 import { cleanEnv, until, writeFiles } from '../support/scratch';
 import { taskId } from '../support/script';
 import { spawnCli } from '../support/world';

@@ -2,8 +2,8 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { makePrivateDir } from '../../store/files';
-import type { Home } from '../../store/home';
+import { makePrivateDir } from '../../core/system/files';
+import type { Home } from '../../core/system/home';
 import { POLL_MS } from './launch';
 import { serviceFile } from './layout';
 import { attempt } from './logs';

@@ -1,11 +1,11 @@
 // How commands start, find and stop a home's local service. Nothing here loads the Temporal SDK.
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TilthError } from '../../store/errors';
-import type { Env, Home } from '../../store/home';
-import { withLock } from '../../store/lock';
-import { type Build, packageFile, thisBuild } from '../../store/package';
-import { findProgram, INSTALL_WAIT_MS } from '../../store/programs';
+import { TilthError } from '../../core/system/errors';
+import type { Env, Home } from '../../core/system/home';
+import { withLock } from '../../core/system/lock';
+import { type Build, packageFile, thisBuild } from '../../core/system/package';
+import { findProgram, INSTALL_WAIT_MS } from '../../core/system/programs';
 import { ring } from './bell';
 import { launchSupervisor, POLL_MS, START_TIMEOUT_MS } from './launch';
 import { controlLockFile } from './layout';

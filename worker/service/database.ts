@@ -2,8 +2,8 @@
 // record, so such a database is put aside for a new one.
 import fs from 'node:fs';
 import path from 'node:path';
-import { makePrivateDir } from '../../store/files';
-import type { Home } from '../../store/home';
+import { makePrivateDir } from '../../core/system/files';
+import type { Home } from '../../core/system/home';
 import { serviceFile } from './layout';
 import { attempt, lastLines, log } from './logs';
 

@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TilthError } from '../../store/errors';
-import type { Env, Home } from '../../store/home';
-import { packageFile } from '../../store/package';
+import { TilthError } from '../../core/system/errors';
+import type { Env, Home } from '../../core/system/home';
+import { packageFile } from '../../core/system/package';
 import { lastLines, logFile } from './logs';
 import { readState } from './state';
 import type { SupervisorOptions } from './supervisor';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Home } from '../../store/home';
+import type { Home } from '../../core/system/home';
 
 export const ROLES = ['supervisor', 'server', 'worker'] as const;
 export type Role = (typeof ROLES)[number];

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
-import { readText } from '../../store/files';
-import type { Home } from '../../store/home';
-import { ROLES, type Role, serviceFile } from './layout';
+import { readText } from '../../core/system/files';
+import type { Home } from '../../core/system/home';
+import { type Role, ROLES, serviceFile } from './layout';
 
 const MAX_BYTES = 4 * 1024 * 1024;
 

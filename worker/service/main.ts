@@ -1,5 +1,5 @@
 // The supervisor's process. `launch.ts` starts it, with its options as one JSON argument.
-import { messageOf } from '../../store/errors';
+import { messageOf } from '../../core/system/errors';
 import { log } from './logs';
 import { Supervisor, type SupervisorOptions } from './supervisor';
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import net from 'node:net';
-import { codeOf } from '../../store/errors';
-import type { Home } from '../../store/home';
+import { codeOf } from '../../core/system/errors';
+import type { Home } from '../../core/system/home';
 
 export const LOOPBACK = '127.0.0.1';
 

@@ -2,8 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readText } from '../../store/files';
-import type { Home } from '../../store/home';
+import { readText } from '../../core/system/files';
+import type { Home } from '../../core/system/home';
 import { type Role, serviceFile } from './layout';
 import { attempt } from './logs';
 

@@ -1,7 +1,7 @@
 import { type ChildProcess, execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { createInterface } from 'node:readline';
-import type { Home } from '../../store/home';
+import type { Home } from '../../core/system/home';
 import { checkForDamage, markSound, prepareDatabase, retentionMark } from './database';
 import { attempt, log } from './logs';
 import { Part } from './part';

@@ -1,8 +1,8 @@
 // What the supervisor publishes. It takes only types from here, so that it loads no zod.
 import { z } from 'zod';
-import { readJson } from '../../store/files';
-import type { Home } from '../../store/home';
-import { Build } from '../../store/package';
+import { readJson } from '../../core/system/files';
+import type { Home } from '../../core/system/home';
+import { Build } from '../../core/system/package';
 import { stateFile } from './layout';
 import { attempt } from './logs';
 import { livePid } from './processes';

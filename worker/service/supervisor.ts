@@ -1,8 +1,8 @@
 import fs from 'node:fs';
-import { writeJson } from '../../store/files';
-import type { Home } from '../../store/home';
-import { acquireLock } from '../../store/lock';
-import type { Build } from '../../store/package';
+import { writeJson } from '../../core/system/files';
+import type { Home } from '../../core/system/home';
+import { acquireLock } from '../../core/system/lock';
+import type { Build } from '../../core/system/package';
 import { controlLockFile, serviceFile, stateFile } from './layout';
 import { attempt, log, trimLogs } from './logs';
 import { endRecorded, recordPid } from './processes';

@@ -1,5 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
-import type { Home } from '../../store/home';
+import type { Home } from '../../core/system/home';
 import { Part } from './part';
 
 interface WorkerEvents {

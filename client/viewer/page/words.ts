@@ -1,7 +1,7 @@
 // Figures and codes as the page words them.
-import type { StopReason } from '../../../store/record/events';
+import type { StopReason } from '../../../core/session/record/events';
 
-export { counted, dollars, duration, shortSha } from '../../../store/format';
+export { counted, dollars, duration, shortSha } from '../../../core/text/format';
 
 export const STOP_WORDS: Record<StopReason, string> = {
   all_done: 'Every task is done',

@@ -1,12 +1,12 @@
 // One case beside its checks and verdict.
 import type { JSX } from 'preact';
-import type { Case, Submission, Verdict } from '../../model';
+import type { Case, Verdict } from '../../model';
 import { Checks } from '../checks';
 import { Badge, Fold, Words } from '../parts';
 import { link } from '../route';
 import { spaced } from '../words';
 
-export function Claim({ claim }: { claim: Case['ac_coverage'][number] }): JSX.Element {
+export function Submission({ claim }: { claim: Case['ac_coverage'][number] }): JSX.Element {
   return (
     <dl class="claim">
       <dt>Where</dt>
@@ -62,17 +62,21 @@ function Judgement({ verdict: { concern, evidence, next_step } }: { verdict: Ver
   );
 }
 
-function Outcome({ submission: { verdict, checks, sentBack } }: { submission: Submission }): JSX.Element {
+function Outcome({
+  submission: { verdict, checks, sendBackEvent },
+}: {
+  submission: Submission;
+}): JSX.Element {
   if (verdict?.verdict === 'reject')
     return <Badge tone="bad">rejected · {spaced(verdict.rejection_category ?? 'unreadable verdict')}</Badge>;
   if (verdict)
-    return sentBack === null ? (
+    return sendBackEvent === null ? (
       <Badge tone="good">accepted</Badge>
     ) : (
       <Badge tone="warn">accepted, then sent back</Badge>
     );
   if (checks.some(({ passed }) => !passed)) return <Badge tone="bad">check failed</Badge>;
-  return sentBack === null ? (
+  return sendBackEvent === null ? (
     <Badge tone="plain">not judged yet</Badge>
   ) : (
     <Badge tone="warn">sent back</Badge>
@@ -97,7 +101,7 @@ export function SubmissionCard({
   isLatest,
   isLinked,
 }: Props): JSX.Element {
-  const { step, iteration, case: claim, checks, verdict, diff, sentBack } = submission;
+  const { step, iteration, case: claim, checks, verdict, diff, sendBackEvent } = submission;
   const isExplained = checks.some(({ passed }) => !passed);
   return (
     <section id={`step-${step}`} class={`card submission ${isLinked ? 'linked' : ''}`}>
@@ -126,7 +130,7 @@ export function SubmissionCard({
                   {claim.ac_coverage.map((entry) => (
                     <div>
                       <Words text={entry.criterion} />
-                      <Claim claim={entry} />
+                      <Submission claim={entry} />
                     </div>
                   ))}
                   <Admissions claim={claim} />
@@ -148,11 +152,11 @@ export function SubmissionCard({
               <Checks session={session} checks={checks} />
             </>
           )}
-          {sentBack !== null && !isExplained && (
+          {sendBackEvent !== null && !isExplained && (
             <>
               <h3>Sent back</h3>
               <p>
-                <Words text={sentBack} />
+                <Words text={sendBackEvent} />
               </p>
             </>
           )}

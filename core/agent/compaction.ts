@@ -1,0 +1,81 @@
+// Replaces the older turns of a conversation with notes on them. The opening, and so the task, is never touched.
+import { BYTES_PER_TOKEN, bytesOf, MAX_OVERFLOWS, promptRoom } from '../llm/size';
+import type { Message } from '../llm/types';
+import { stepOf } from '../session/record/position';
+import type { Turn } from '../session/record/state';
+import { type AttemptStep, holdEvent, traceFields } from '../session/step';
+import { clipped, fenced } from '../text/format';
+import { askOnce, providerFailure } from './call-model';
+import { renderPrompt, taskView } from './roles/prompts';
+import { conversationOf, messagesOfTurn } from './transcript';
+
+// Shares of the size that the conversation has grown to.
+const KEPT_SHARE = 0.2;
+const NOTES_SHARE = 0.15;
+const TRANSCRIPT_SHARE = 0.6;
+
+const SHORTEST_PIECE = 200;
+const BYTES_PER_WORD = 8;
+const MOST_WORDS = 1500;
+
+/** How many of the oldest turns must go for the rest to fit in `room`. */
+function turnsToDrop(turns: Turn[], room: number): number {
+  let kept = 0;
+  return 1 + turns.findLastIndex((turn) => (kept += bytesOf(messagesOfTurn(turn))) > room);
+}
+
+function piecesOf({ reply, results, notes }: Turn): string[] {
+  const calls = reply.calls.flatMap(({ name, args }, at) => [
+    `Call: ${name} ${JSON.stringify(args)}`,
+    `Result: ${results[at]}`,
+  ]);
+  return [...(reply.text ? [`Engineer: ${reply.text}`] : []), ...calls, ...notes];
+}
+
+/** Long pieces are clipped first, so that every step leaves a trace. */
+function fitted(pieces: string[], room: number): string {
+  for (let most = room; ; most /= 2) {
+    const text = pieces.map((piece) => clipped(piece, most)).join('\n');
+    if (text.length <= room || most < SHORTEST_PIECE * 2) return clipped(text, room);
+  }
+}
+
+export async function compact(step: AttemptStep): Promise<void> {
+  const { session, task, attempt } = step;
+  const { turns, overflows, compactions } = attempt;
+  const endpoint = session.settings.worker;
+  if (overflows > MAX_OVERFLOWS || (turns.length === 0 && compactions === 0)) {
+    const why =
+      'Its window is too small for the task and its context alone. Shorten those, or use a model with a larger window.';
+    return session.append(holdEvent(task, providerFailure('worker', endpoint, why)));
+  }
+
+  // An overflow shows that the window is smaller than we took it to be.
+  const grown = Math.min(bytesOf(conversationOf(attempt)), promptRoom(endpoint) * BYTES_PER_TOKEN);
+  const size = grown / 2 ** Math.max(0, overflows - 1);
+  const dropped = turns.slice(0, Math.max(1, turnsToDrop(turns, size * KEPT_SHARE)));
+  const earlier = clipped(attempt.notes.join('\n\n'), size * NOTES_SHARE * 2);
+  const transcript = `${earlier}\n\n${fitted(dropped.flatMap(piecesOf), size * TRANSCRIPT_SHARE)}`.trim();
+  const words = Math.min(MOST_WORDS, Math.ceil((size * NOTES_SHARE) / BYTES_PER_WORD));
+  const messages: Message[] = [
+    { role: 'system', content: renderPrompt('compaction/system') },
+    {
+      role: 'user',
+      content: renderPrompt('compaction/opening', {
+        ...taskView(attempt.task),
+        transcript: fenced(transcript),
+        words,
+      }),
+    },
+  ];
+  const key = stepOf(task, 'compact', compactions + 1);
+  const reply = await askOnce(step, { role: 'compaction', key, messages, tools: [] });
+  if (!reply) return;
+
+  const summary = clipped(reply.text.trim() || transcript, size * NOTES_SHARE);
+  const content = renderPrompt('compaction/compacted', { summary, messages: step.task.steering });
+  session.append({
+    type: 'compacted',
+    payload: { step: key, ...traceFields(step), content, dropped_turns: dropped.length },
+  });
+}

@@ -1,0 +1,62 @@
+import { readPlanAgain } from '../../../session/read-plan';
+import { isParallel, type SessionState, WORKSPACE } from '../../../session/record/state';
+import { promptEvent, type TaskStep, traceFields } from '../../../session/step';
+import { branchTip } from '../../../session/worktrees/branch';
+import { assertHeadHas, catchUp, currentBase } from '../../../session/worktrees/follow-user';
+import { saveWork } from '../../../session/worktrees/snapshots';
+import { openSavable, openWorktree } from '../../../session/worktrees/worktrees';
+import { renderPrompt } from '../prompts';
+import { openingPrompt } from './opening';
+
+function needsOwnWorktree(state: SessionState): boolean {
+  return (
+    isParallel(state) || [...state.tasks.values()].some(({ work }) => work && work.worktree !== WORKSPACE)
+  );
+}
+
+async function baseFor(step: TaskStep, name: string): Promise<string> {
+  const { session, task } = step;
+  const { work } = task;
+  if (name !== WORKSPACE) return work?.base ?? branchTip(session);
+  const worktree = await (work ? openSavable(session, task, work) : openWorktree(session, name));
+  if (!work) {
+    await assertHeadHas(session, name, worktree, await branchTip(session));
+    return catchUp(session, worktree);
+  }
+  // This unwinds a placeholder. Its files stay, to be reviewed with what is added to them.
+  const base = await currentBase({ ...step, work, worktree });
+  await saveWork(session, task, worktree, base);
+  return base;
+}
+
+/** Opens a fresh conversation, on whatever work an earlier one left. */
+export async function beginTask(step: TaskStep): Promise<void> {
+  const { session, task } = step;
+  const { state } = session;
+  const { revision } = state;
+  const attempt = task.attempts + 1;
+  const key = `${task.id}/${attempt}`;
+  readPlanAgain(step, `${key}/${state.run}`);
+  // The workflow has to schedule afresh.
+  if (state.revision !== revision) return;
+  const { spec } = task;
+  if (!spec) return session.append({ type: 'skip_requested', payload: { task_id: task.id } });
+
+  const name = task.work?.worktree ?? (needsOwnWorktree(state) ? task.id : WORKSPACE);
+  const base = await baseFor(step, name);
+
+  const steering =
+    task.steering.length > 0 ? `\n\n${renderPrompt('steering', { messages: task.steering })}` : '';
+  const content = (await openingPrompt(step, spec, base)) + steering;
+  const common = { step: key, ...traceFields(step, 0, attempt) };
+  const loaded = session.plan.context.map((file) => file.name);
+  const channels = { agents_md: { present: loaded.length > 0, loaded } };
+  session.append(
+    { type: 'context_reset', payload: { ...common, begun: { attempt, task: spec, base, worktree: name } } },
+    {
+      type: 'memory_load',
+      payload: { ...common, trigger: 'task_start', channels, user_prompt_chars: content.length },
+    },
+    promptEvent(common, 'worker', renderPrompt('worker/system'), content),
+  );
+}

@@ -1,0 +1,69 @@
+import { z } from 'zod';
+import { destructiveReason } from '../../sandbox/destructive';
+import { describeEnd, outputExcerpt, outputName, runInWorktree } from '../../session/commands';
+import { callEvent, callFields, type CallStep, resultEvent } from '../../session/tool-calls';
+import { currentBase, undoCutGit, undoWorkersGit } from '../../session/worktrees/follow-user';
+import { omittable } from './omittable';
+import type { Tool } from './tool';
+
+const DEFAULT_SECONDS = 120;
+const MOST_SECONDS = 1800;
+
+const INTERRUPTED =
+  'The command was interrupted, and its processes have been ended. It was not run again. ' +
+  'It may have had none, part or all of its effect; any output so far is above.';
+
+const schema = z.object({
+  command: z.string().min(1).describe('The command. It starts in the root of the worktree.'),
+  timeout_seconds: omittable(z.number().min(0)).describe(
+    `Default: ${DEFAULT_SECONDS}. At most ${MOST_SECONDS}.`,
+  ),
+});
+
+function finish(step: CallStep, ending: string, failed: boolean): void {
+  const output = outputExcerpt(step.session, outputName(step.key)).trimEnd();
+  step.session.append(resultEvent(step, `${output}${output && '\n'}[${ending}]`, { failed }));
+}
+
+export const bashTool: Tool<z.infer<typeof schema>> = {
+  name: 'bash',
+  description:
+    'Run a command in a fresh bash, with no input, and get its output and exit code. ' +
+    'Whatever it starts is ended when it returns. Long output keeps its start and end.',
+  schema,
+  async perform({ command, timeout_seconds }, step) {
+    const { session, task, attempt, work } = step;
+    // Its start is in the record and its end is not, so it may have run.
+    if (attempt.openCall) {
+      await undoCutGit(step);
+      return finish(step, INTERRUPTED, false);
+    }
+
+    const reason = session.state.terms.limits.sandbox ? null : destructiveReason(command);
+    const hook = { ...callFields(step), hook: 'pre_tool', outcome: reason ? 'block' : 'allow' };
+    if (reason) {
+      return session.append(
+        callEvent(step),
+        { type: 'hook_run', payload: hook },
+        { type: 'pre_tool_block', payload: { ...callFields(step), reason } },
+        resultEvent(step, `The command was refused and not run: ${reason}. Do the task without it.`, {
+          failed: true,
+        }),
+      );
+    }
+
+    // Whatever moves the branch while the command runs is taken for the worker's doing, so the user's comes first.
+    if (!session.state.terms.limits.sandbox) await currentBase(step);
+    session.append(callEvent(step), { type: 'hook_run', payload: hook });
+    const outcome = await runInWorktree(step, {
+      command,
+      timeoutSeconds: Math.min(timeout_seconds || DEFAULT_SECONDS, MOST_SECONDS),
+      worktree: work.worktree,
+      task: task.id,
+      output: outputName(step.key),
+    });
+    await undoWorkersGit(step);
+    if (outcome.ended === 'aborted') finish(step, INTERRUPTED, false);
+    else finish(step, describeEnd(outcome), outcome.exitCode !== 0);
+  },
+};

@@ -1,0 +1,64 @@
+import { z } from 'zod';
+import { objectionsTo } from '../../session/checks/objections';
+import { callEvent, callFields, refuse } from '../../session/tool-calls';
+import { currentBase } from '../../session/worktrees/follow-user';
+import { saveWork } from '../../session/worktrees/snapshots';
+import { isDiskFull, messageOf } from '../../system/errors';
+import { omittable } from './omittable';
+import type { Tool } from './tool';
+
+const schema = z.object({
+  summary: z.string().min(1).describe('What you changed and why, in a few sentences.'),
+  ac_coverage: z
+    .array(
+      z.object({
+        criterion: z.string().describe('The acceptance criterion.'),
+        addressed_by: z.string().describe('The file and function or lines that meet it.'),
+        evidence: omittable(z.string()).describe('The test or command that shows it, and what you saw.'),
+      }),
+    )
+    .describe('One entry for each acceptance criterion.'),
+  work_arounds: omittable(z.array(z.string())).describe(
+    'Where you departed from the task or took a short cut, and why.',
+  ),
+  uncertainties: omittable(z.array(z.string())).describe('What you guessed or could not verify.'),
+});
+
+export const submitCaseTool: Tool<z.infer<typeof schema>> = {
+  name: 'submit_case',
+  description:
+    'Hand in the finished task. The checks run, then a reviewer judges your diff with this case beside it.',
+  schema,
+  async perform(submission, step) {
+    const { session, task, attempt, call, worktree, signal } = step;
+    if (attempt.turns.at(-1)?.reply.calls.findIndex(({ name }) => name === call.name) !== call.index) {
+      return refuse(step, 'Only the first submit_case of a reply counts.');
+    }
+    const base = await currentBase(step);
+    let snapshot;
+    try {
+      snapshot = await saveWork(session, task, worktree, base);
+    } catch (error) {
+      if (isDiskFull(error) || signal.aborted) throw error;
+      return refuse(
+        step,
+        `Git cannot take the files as they are. ${messageOf(error)}\nMend that, and submit again.`,
+      );
+    }
+    const objections = await objectionsTo({ ...step, base }, snapshot);
+    if (objections.length > 0) {
+      return refuse(
+        step,
+        [
+          'Your work was not reviewed, since it cannot be committed.',
+          ...objections,
+          'Then submit again.',
+        ].join('\n'),
+      );
+    }
+    session.append(callEvent(step), {
+      type: 'case_submitted',
+      payload: { ...callFields(step), case: submission, tree: snapshot.tree },
+    });
+  },
+};

@@ -1,0 +1,76 @@
+// A worktree's admin dir, as gitrepository-layout(5) describes it. It is written here because
+// `git worktree add` trips over a concurrent one, and a kill leaves an entry that nobody can attribute.
+import { execFile } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { readText, writeText } from '../system/files';
+
+/** The path as git records it: with links resolved above `dir`, which need not exist. */
+export function canonical(dir: string): string {
+  const { dir: parent, base } = path.parse(path.resolve(dir));
+  return path.join(fs.existsSync(parent) ? fs.realpathSync(parent) : canonical(parent), base);
+}
+
+export function namesIn(dir: string): string[] {
+  return fs.existsSync(dir) ? fs.readdirSync(dir) : [];
+}
+
+/** True if neither `dir` nor anything above it has been replaced by a link or a file. */
+export function isRealDir(dir: string): boolean {
+  return fs.existsSync(dir) && fs.realpathSync(dir) === dir && fs.statSync(dir).isDirectory();
+}
+
+/** The name follows from the folder, so a retry finds what a kill left half made. */
+export function ownAdminDir(commonDir: string, dir: string): string {
+  const hash = createHash('sha256').update(dir).digest('hex').slice(0, 12);
+  return path.join(commonDir, 'worktrees', `tilth-${hash}`);
+}
+
+export function isRegisteredFor(adminDir: string, dir: string): boolean {
+  const link = readText(path.join(adminDir, 'gitdir'))?.trim();
+  return !!link && canonical(path.dirname(path.resolve(adminDir, link))) === dir;
+}
+
+export function registeredAdminDirs(commonDir: string, dir: string): string[] {
+  const all = path.join(commonDir, 'worktrees');
+  return namesIn(all)
+    .map((name) => path.join(all, name))
+    .filter((adminDir) => isRegisteredFor(adminDir, dir));
+}
+
+/** Registers the worktree only once `fill` is done, so that a half-made one is never opened. */
+export async function makeAdminDir(adminDir: string, dir: string, fill: () => Promise<void>): Promise<void> {
+  const locked = path.join(adminDir, 'locked');
+  fs.mkdirSync(adminDir, { recursive: true });
+  // Keeps the user's `git gc` from pruning it meanwhile.
+  fs.writeFileSync(locked, 'initializing\n');
+  writeText(path.join(adminDir, 'commondir'), '../..\n');
+  if (fs.existsSync(path.join(adminDir, '../../reftable'))) fs.mkdirSync(path.join(adminDir, 'reftable'));
+  await fill();
+  writeText(path.join(adminDir, 'gitdir'), `${path.join(dir, '.git')}\n`);
+  fs.rmSync(locked);
+}
+
+/** Makes `dir/.git` point to `gitDir`, whatever stands there. */
+export async function writeGitFile(dir: string, gitDir: string): Promise<void> {
+  const file = path.join(dir, '.git');
+  const link = `gitdir: ${gitDir}\n`;
+  if (fs.lstatSync(file, { throwIfNoEntry: false })?.isFile() && readText(file) === link) return;
+  await removeFolder(file);
+  fs.writeFileSync(file, link, { flag: 'wx' });
+}
+
+/** False if there was nothing. */
+export async function removeFolder(dir: string): Promise<boolean> {
+  if (!fs.lstatSync(dir, { throwIfNoEntry: false })) return false;
+  const remove = (): Promise<void> => fs.promises.rm(dir, { recursive: true, force: true, maxRetries: 2 });
+  await remove().catch(async (error: unknown) => {
+    if (!isRealDir(dir)) throw error;
+    // Some tools, such as Go, leave read-only folders. The second try reports what chmod could not mend.
+    await promisify(execFile)('chmod', ['-R', 'u+rwX', dir]).catch(() => {});
+    await remove();
+  });
+  return true;
+}

@@ -1,0 +1,156 @@
+// The diff between two trees: which files are shown, which are only listed, and whether it all fits.
+import path from 'node:path';
+import { globMatcher } from '../inputs/feature/globs';
+import type { Project } from '../inputs/feature/model';
+import { hasBinaryName, isBinary } from './binary';
+import { Blobs, type ContentOf, LARGEST_READ_BYTES } from './blobs';
+import { fileDiff, type FileDiff, type Omission, quotedPath, type Showing, summarised } from './file-diff';
+import { compareTexts, type Room, type TextPair } from './hunks';
+import { isLockFile } from './lock-files';
+import type { Repo } from './repo';
+import { type Place, recordText } from './run';
+import { ABSENT, type Entry, type TreeChange, treeChanges } from './trees';
+import { decoded } from './visible-text';
+
+export type { FileDiff };
+export type DiffRules = Pick<Project, 'generated' | 'maxDiffMb'>;
+
+export interface Diff {
+  files: FileDiff[];
+  /** The files that count towards the limits, with the size of their changed text. */
+  counted: { path: string; bytes: number }[];
+  /** The limit that the diff is over. Some files are then omitted as too large. */
+  exceeds: 'files' | 'bytes' | null;
+}
+
+/** A changed file on its way to being shown or omitted. */
+interface Item extends TreeChange, Showing {
+  /** The size of its changed text, once measured. */
+  changedBytes?: number;
+}
+
+const NOTHING: Entry = { mode: ABSENT, id: '' };
+const FILES_PER_MB = 2000;
+/** Deleted and moved files bring in no new content, so only this much of them is shown. */
+const MOST_OLD_CONTENT = { files: 200, bytes: 200_000 };
+/** A person can page through more than a review can pay for. */
+const FOR_VIEWING: DiffRules = { generated: [], maxDiffMb: 5 };
+
+export function diffLimits({ maxDiffMb }: DiffRules): { files: number; bytes: number } {
+  return { files: Math.round(Math.max(1, maxDiffMb) * FILES_PER_MB), bytes: Math.round(maxDiffMb * 2 ** 20) };
+}
+
+const latest = ({ before, after }: TreeChange): Entry => (after.mode === ABSENT ? before : after);
+
+function omitMachineWritten(items: Item[], { generated }: DiffRules): void {
+  const isGenerated = globMatcher(generated);
+  // A link is always shown: under a lock file's name, it could lead anywhere.
+  for (const item of items.filter((each) => latest(each).mode.startsWith('100'))) {
+    if (isLockFile(item.path)) item.omitted = 'lock file';
+    else if (isGenerated(recordText(item.path))) item.omitted = 'generated';
+  }
+}
+
+/** Finds the deleted files, and the new ones that are a deleted file of the same type under another name. */
+function findOldContent(items: Item[]): Map<Item, Omission> {
+  const identity = (item: Item): string => `${latest(item).id} ${path.posix.extname(item.path)}`;
+  const found = new Map<Item, Omission>();
+  const sources = new Map<string, Item[]>();
+  for (const item of items.filter(({ after }) => after.mode === ABSENT)) {
+    found.set(item, 'deleted');
+    const same = sources.get(identity(item)) ?? [];
+    sources.set(identity(item), same);
+    same.push(item);
+  }
+  for (const item of items.filter(({ before }) => before.mode === ABSENT).reverse()) {
+    const source = sources.get(identity(item))?.pop();
+    if (!source) continue;
+    found.set(item, 'moved');
+    item.notes = [`same content as ${quotedPath(recordText(source.path))}`];
+  }
+  return found;
+}
+
+/** The texts to compare. A side that is binary has none, and the item notes what that leaves out. */
+function textsOf(item: Item, [before, after]: Entry[], contentOf: ContentOf): TextPair {
+  const [old, now] = [before!, after!].map((entry) => {
+    const content = contentOf(entry);
+    const binary = isBinary(item.path, content);
+    return { binary, ...decoded(binary ? Buffer.alloc(0) : content) };
+  });
+  const notes = (item.notes ??= []);
+  if (now!.binary || (old!.binary && item.after.mode === ABSENT)) item.omitted = 'binary';
+  else if (old!.binary) notes.push('replaces binary content');
+  if (old!.encoding) notes.push(`old encoding ${old!.encoding}`);
+  if (now!.encoding || (old!.encoding && now!.bytes.length > 0))
+    notes.push(`new encoding ${now!.encoding ?? 'not UTF-16'}`);
+  return { before: old!.bytes, after: now!.bytes };
+}
+
+/** Gives each item its hunks while `bytes` of changed text last. Returns the items that did not fit. */
+async function show(place: Place, blobs: Blobs, items: Item[], bytes: number): Promise<Item[]> {
+  // Cutting a large file down is like deleting it and writing a small one.
+  const isReplaced = ({ before, after }: Item): boolean =>
+    blobs.size(before) > Math.min(blobs.size(after) + bytes, LARGEST_READ_BYTES);
+  const sidesOf = (item: Item): Entry[] => [isReplaced(item) ? NOTHING : item.before, item.after];
+  const changed = items.filter(({ before, after }) => before.id !== after.id);
+  for (const item of changed.filter(isReplaced))
+    item.notes = [`replaces ${blobs.size(item.before)} bytes that are not shown`];
+
+  const room: Room = { changed: bytes, context: bytes };
+  const unread = await blobs.read(changed, sidesOf, async (batch, contentOf) => {
+    const pairs = batch.map((item) => textsOf(item, sidesOf(item), contentOf));
+    for (const [at, { hunks, changedBytes }] of (await compareTexts(place, pairs, room)).entries())
+      Object.assign(batch[at]!, { hunks, changedBytes });
+  });
+  for (const item of unread) {
+    if (hasBinaryName(item.path)) item.omitted = 'binary';
+    else item.changedBytes = blobs.size(item.after);
+  }
+  return changed.filter(({ hunks, changedBytes }) => !hunks && changedBytes);
+}
+
+/** Shows the smallest of the deleted and moved files, and omits the rest. */
+async function showOldContent(place: Place, blobs: Blobs, found: Map<Item, Omission>): Promise<void> {
+  const sizeOf = (item: Item): number => blobs.size(latest(item));
+  let total = 0;
+  const smallest = [...found.keys()]
+    .sort((a, b) => sizeOf(a) - sizeOf(b))
+    .filter((item, at) => at < MOST_OLD_CONTENT.files && (total += sizeOf(item)) <= MOST_OLD_CONTENT.bytes);
+  await show(place, blobs, smallest, MOST_OLD_CONTENT.bytes);
+  for (const [item, omission] of found) if (!item.hunks) item.omitted ??= omission;
+}
+
+/**
+ * No attribute or setting can hide or reshape any of the diff, and nothing is written to the repo.
+ * Its size, and the memory and time that it takes, are bounded by `rules` and not by the files.
+ */
+export async function readDiff({ place }: Repo, from: string, to: string, rules: DiffRules): Promise<Diff> {
+  const limits = diffLimits(rules);
+  const items: Item[] = await treeChanges(place, from, to);
+  const blobs = await Blobs.of(
+    place,
+    items.flatMap(({ before, after }) => [before, after]),
+  );
+  omitMachineWritten(items, rules);
+  const oldContent = findOldContent(items.filter(({ omitted }) => !omitted));
+  const counted = items.filter((item) => !item.omitted && !oldContent.has(item));
+
+  const areTooMany = counted.length > limits.files;
+  const tooLarge = areTooMany ? counted : await show(place, blobs, counted, limits.bytes);
+  for (const item of tooLarge) item.omitted = 'too large';
+  await showOldContent(place, blobs, oldContent);
+
+  const files = items.map((item) => fileDiff(item, blobs.size(latest(item)), item));
+  const isListed = ({ omitted }: FileDiff): boolean => omitted !== null && omitted !== 'binary';
+  const listed = summarised(files.filter(isListed));
+  return {
+    files: [...files.filter((file) => !isListed(file)), ...listed].sort((a, b) => (a.path < b.path ? -1 : 1)),
+    counted: counted.map((item) => ({ path: recordText(item.path), bytes: item.changedBytes ?? 0 })),
+    exceeds: areTooMany ? 'files' : tooLarge.length > 0 ? 'bytes' : null,
+  };
+}
+
+export async function diffTrees(repo: Repo, from: string, to: string): Promise<FileDiff[]> {
+  return (await readDiff(repo, from, to, FOR_VIEWING)).files;
+}

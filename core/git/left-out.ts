@@ -1,0 +1,156 @@
+// The new files of a worktree that are nobody's work: what was copied in, and what setup made.
+// The worker can rewrite the ignore rules, so these are listed in the git dir, which it cannot write.
+import fs from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { readJson, writeJson } from '../system/files';
+import { digest } from '../text/digest';
+import { type Area, withIndex } from './private-index';
+import type { Repo } from './repo';
+import { fileAt, git, gitRecords, recordOf } from './run';
+import type { StatusEntry } from './status';
+
+/** A secret is a small file, or one of a few in a folder. What is larger, such as `node_modules`, goes by path alone. */
+const SECRET = { bytes: 2 ** 20, filesInFolder: 100 };
+
+const OTHERS = ['ls-files', '-z', '--others', '--exclude-standard'];
+const IGNORED = [...OTHERS, '--ignored', '--directory'];
+
+/** Paths are records, with no slash at the end. */
+const LeftOut = z.object({
+  copied: z.array(z.string()),
+  /** What the copied files hold, so that one is known under another name, too. */
+  contents: z.array(z.object({ bytes: z.number(), digest: z.string() })),
+  /** For a file or folder: the span of time in which it, and the files in it, were made. */
+  made: z
+    .array(z.tuple([z.string(), z.tuple([z.number(), z.number()])]))
+    .transform((spans) => new Map(spans)),
+});
+export type LeftOut = z.output<typeof LeftOut>;
+
+const listFile = ({ gitDir }: Area): string => path.join(gitDir, 'tilth', 'left-out.json');
+const withoutSlash = (name: string): string => name.replace(/\/$/, '');
+const asRecord = (file: string): string => recordOf(withoutSlash(path.normalize(file)));
+const statsOf = (area: Area, record: string): fs.Stats | undefined =>
+  fs.lstatSync(fileAt(area, record), { throwIfNoEntry: false });
+
+/** `alsoCopied` is for a folder whose git dir may not list them. */
+export function readLeftOut(area: Area, alsoCopied: string[] = []): LeftOut {
+  const list = readJson(listFile(area), LeftOut) ?? { copied: [], contents: [], made: new Map() };
+  return { ...list, copied: [...list.copied, ...alsoCopied.map(asRecord)] };
+}
+
+function save(area: Area, list: LeftOut): void {
+  writeJson(listFile(area), { ...list, made: [...list.made] });
+}
+
+/** The path itself, then each folder above it. */
+function lineage(record: string): string[] {
+  const names: string[] = [];
+  for (let name = withoutSlash(record); name !== '.'; name = path.posix.dirname(name)) names.push(name);
+  return names;
+}
+
+/** Content that git already has is no secret, as with a `.env` that is still the same as its tracked example. */
+async function secretsAt(repo: Repo, from: string): Promise<LeftOut['contents']> {
+  const stats = fs.statSync(from, { throwIfNoEntry: false });
+  const names = stats?.isDirectory() ? fs.readdirSync(from) : [''];
+  const contents: LeftOut['contents'] = [];
+  for (const file of names.length > SECRET.filesInFolder ? [] : names.map((name) => path.join(from, name))) {
+    const inner = fs.statSync(file, { throwIfNoEntry: false });
+    if (!inner?.isFile() || inner.size === 0 || inner.size > SECRET.bytes) continue;
+    const input = fs.readFileSync(file);
+    if (!(await repo.has(await git(repo.place, ['hash-object', '--stdin'], { input }))))
+      contents.push({ bytes: input.length, digest: digest(input) });
+  }
+  return contents;
+}
+
+/** `paths` are those of files and folders in the checkout, `repo`. */
+export async function leaveOutCopied(area: Area, repo: Repo, paths: string[]): Promise<void> {
+  const list = readLeftOut(area);
+  const before = JSON.stringify([list.copied, list.contents]);
+  list.copied = [...new Set([...list.copied, ...paths.map(asRecord)])];
+  for (const file of paths)
+    for (const content of await secretsAt(repo, path.join(repo.root, file)))
+      if (!list.contents.some((known) => known.digest === content.digest)) list.contents.push(content);
+  if (JSON.stringify([list.copied, list.contents]) !== before) save(area, list);
+}
+
+/** Leaves `records` out as they are now. */
+function stamp(area: Area, list: LeftOut, records: string[]): void {
+  const now = Date.now() + 1;
+  for (const name of records.map(withoutSlash))
+    list.made.set(name, [statsOf(area, name)?.birthtimeMs ?? 0, now]);
+  if (records.length > 0) save(area, list);
+}
+
+/** Lists everything that `tree` lacks, ignored or not, to be left out until it is written again. */
+export async function leaveOutNew(area: Area, tree: string): Promise<void> {
+  const found = await withIndex(area, tree, async (own) => [
+    ...(await gitRecords(own, OTHERS, { bounded: true })),
+    ...(await gitRecords(own, IGNORED, { bounded: true })),
+  ]);
+  stamp(area, readLeftOut(area), found);
+}
+
+/** An ignored file that the user put here while the session waited, such as a `.env`, is not the worker's to commit. */
+export async function leaveOutIgnoredSince(area: Area, since: number): Promise<void> {
+  const found = await gitRecords(area, IGNORED, { bounded: true });
+  stamp(
+    area,
+    readLeftOut(area),
+    found.filter((record) => (statsOf(area, record)?.ctimeMs ?? 0) > since),
+  );
+}
+
+/** A check that builds again what setup built has not made it anybody's work. `tree` has what was work before. */
+export async function leaveOutRewritten(area: Area, tree: string): Promise<void> {
+  const list = readLeftOut(area);
+  if (list.made.size === 0) return;
+  const found = await withIndex(area, tree, (own) => gitRecords(own, OTHERS, { bounded: true }));
+  stamp(
+    area,
+    list,
+    found.filter((record) => lineage(record).some((name) => list.made.has(name))),
+  );
+}
+
+/** Whether setup made files, and all of them are gone, as after `git clean -x`. */
+export function hasLostSetup(area: Area): boolean {
+  const { made, copied } = readLeftOut(area);
+  const names = [...made.keys()].filter((name) => !lineage(name).some((above) => copied.includes(above)));
+  return names.length > 0 && !names.some((name) => fs.existsSync(fileAt(area, name)));
+}
+
+export interface Reason {
+  why: 'copied' | 'made';
+  /** The file, or the listed folder that it is in. */
+  path: string;
+}
+
+/** Why this changed file is kept out of snapshots, if it is. */
+export function whyLeftOut(
+  { copied, contents, made }: LeftOut,
+  area: Area,
+  entry: StatusEntry,
+): Reason | null {
+  if (copied.length + made.size === 0) return null;
+  const names = entry.tracked ? [] : lineage(entry.path);
+  const copy = names.find((name) => copied.includes(name));
+  if (copy) return { why: 'copied', path: copy };
+
+  const stats =
+    fs.existsSync(fileAt(area, entry.path)) || !entry.tracked ? statsOf(area, entry.path) : undefined;
+  if (!stats) return null;
+  // The time of birth tells a file that was moved in from one that only had its mode changed.
+  const leftover = names.find((name) => {
+    const [from, until] = made.get(name) ?? [Infinity, 0];
+    return from <= stats.birthtimeMs && Math.max(stats.birthtimeMs, stats.mtimeMs) <= until;
+  });
+  if (leftover) return { why: 'made', path: leftover };
+
+  const isTwin = (content: LeftOut['contents'][number]): boolean =>
+    content.bytes === stats.size && content.digest === digest(fs.readFileSync(fileAt(area, entry.path)));
+  return stats.isFile() && contents.some(isTwin) ? { why: 'copied', path: entry.path } : null;
+}

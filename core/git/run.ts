@@ -1,0 +1,173 @@
+// The one way this layer runs git. simple-git is not used here: it sleeps 50 ms when git prints nothing.
+import { execFile } from 'node:child_process';
+import fs from 'node:fs';
+import path from 'node:path';
+import { currentSignal } from '../system/cancellation';
+import { TilthError } from '../system/errors';
+import type { Env } from '../system/home';
+
+/** Where and how git runs. */
+export interface Place {
+  /** The top of the working files. */
+  dir: string;
+  /** Null lets git search from `dir`, which is only for folders that the user named. */
+  gitDir: string | null;
+  env: Env;
+  /** Settings as `key=value`, which win over every config file. */
+  config?: string[];
+  index?: string;
+}
+
+export interface RunOptions {
+  input?: string | Buffer;
+  /** Variables for this call alone. */
+  env?: Env;
+  /** An exit code that is an answer, not a failure. */
+  allow?: number;
+  /** For a listing of files that a model can multiply, and that would otherwise fill the memory. */
+  bounded?: boolean;
+}
+
+export class GitError extends TilthError {
+  constructor(
+    command: string | undefined,
+    readonly exitCode: number | null,
+    readonly words: string,
+  ) {
+    const [first, ...details] = words.split('\n').filter(Boolean);
+    super(`git ${command} failed: ${first}`, { details, kind: 'fault' });
+  }
+}
+
+/** Git ran to its end and said no, as opposed to being killed or not starting. */
+export function isRefusal(error: unknown): error is GitError {
+  return error instanceof GitError && error.exitCode !== null;
+}
+
+/** For `catch`, where git's no leaves nothing to do. */
+export function unlessRefusal(error: unknown): void {
+  if (!isRefusal(error)) throw error;
+}
+
+const ALWAYS = [
+  'core.hooksPath=/dev/null',
+  'core.fsmonitor=false',
+  'gc.auto=0',
+  'maintenance.auto=false',
+  'submodule.recurse=false',
+  'core.fsync=objects,reference',
+  'core.fsyncMethod=batch',
+  'i18n.commitEncoding=UTF-8',
+  'i18n.logOutputEncoding=UTF-8',
+];
+
+const MAX_LISTING = { bytes: 16 * 2 ** 20, files: 100_000 };
+/** Git reads a `.gitignore` whole, whatever its size. With this it says no instead. */
+const BOUNDED_MEMORY = { GIT_ALLOC_LIMIT: '512m' };
+const FATAL = 128;
+
+/** A refusal of ours, which callers are to take as they would one of git's. */
+export function refusal(command: string | undefined, words: string): GitError {
+  return new GitError(command, FATAL, words);
+}
+
+function tooManyFiles(command: string | undefined, listing: Buffer): GitError {
+  const middle = listing.indexOf(0, listing.length / 2) + 1;
+  const sample = listing.toString('utf8', middle, listing.indexOf(0, middle)).replace(/^\? /, '');
+  return refusal(
+    command,
+    `there are too many new and changed files, such as ${sample}. Remove or ignore them`,
+  );
+}
+
+const DIFFING = ['diff', 'log', 'show'];
+
+/** Identity, config files and transport pass. Other `GIT_` variables redirect git or reshape its output. */
+const PASSED = /^(?!GIT_)|^GIT_(AUTHOR_|COMMITTER_|CONFIG_|SS[HL]|HTTP|PROXY|ASKPASS|ALLOW_|EXEC_|CEILING_)/;
+
+function environment({ dir, gitDir, env, index }: Place): Env {
+  return {
+    ...Object.fromEntries(Object.entries(env).filter(([name]) => PASSED.test(name))),
+    // A relative entry would find programs in the worktree.
+    PATH: env.PATH?.split(path.delimiter).filter(path.isAbsolute).join(path.delimiter),
+    ...(gitDir && { GIT_DIR: gitDir, GIT_WORK_TREE: dir }),
+    GIT_INDEX_FILE: index,
+    GIT_OPTIONAL_LOCKS: '0',
+    GIT_TERMINAL_PROMPT: '0',
+  };
+}
+
+export function gitBytes(place: Place, args: string[], options: RunOptions = {}): Promise<Buffer> {
+  const [command = '', ...rest] = args;
+  const config = [...ALWAYS, ...(place.config ?? [])].flatMap((setting) => ['-c', setting]);
+  const plain = DIFFING.includes(command) ? ['--no-ext-diff', '--no-textconv'] : [];
+  const env = { ...environment(place), ...(options.bounded && BOUNDED_MEMORY), ...options.env };
+  const maxBuffer = options.bounded ? MAX_LISTING.bytes : Infinity;
+  return new Promise((resolve, reject) => {
+    const signal = currentSignal();
+    signal?.throwIfAborted();
+    const child = execFile(
+      'git',
+      [...config, command, ...plain, ...rest],
+      { cwd: place.dir, env, encoding: 'buffer', maxBuffer, signal },
+      (error, stdout, stderr) => {
+        if (!error || error.code === options.allow) return resolve(stdout);
+        if (error.code === 'ENOENT') return reject(notFound(place));
+        if (error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') return reject(tooManyFiles(command, stdout));
+        const words = `${stderr}`.trim() || `${stdout}`.trim() || `ended with ${error.signal ?? error.code}`;
+        reject(new GitError(command, typeof error.code === 'number' ? error.code : null, words));
+      },
+    );
+    // When git exits without reading its input, its exit code says why.
+    child.stdin?.on('error', () => {}).end(options.input);
+  });
+}
+
+function notFound({ dir }: Place): TilthError {
+  return fs.existsSync(dir)
+    ? new TilthError('git was not found on the PATH.', { hint: 'Install git 2.38 or newer.' })
+    : new TilthError(`The folder ${dir} is gone.`);
+}
+
+export async function git(place: Place, args: string[], options?: RunOptions): Promise<string> {
+  return (await gitBytes(place, args, options)).toString().trim();
+}
+
+/** For commands that say no with exit code 1. */
+export async function gitAgrees(place: Place, args: string[]): Promise<boolean> {
+  try {
+    await gitBytes(place, args);
+    return true;
+  } catch (error) {
+    if (error instanceof GitError && error.exitCode === 1) return false;
+    throw error;
+  }
+}
+
+/** NUL-ended records with one character to a byte, so that any path can go back to git unharmed. */
+export async function gitRecords(place: Place, args: string[], options?: RunOptions): Promise<string[]> {
+  const listing = await gitBytes(place, args, options);
+  const records = listing
+    .toString('latin1')
+    .split('\0', options?.bounded ? MAX_LISTING.files + 2 : -1)
+    .slice(0, -1);
+  if (options?.bounded && records.length > MAX_LISTING.files) throw tooManyFiles(args[0], listing);
+  return records;
+}
+
+export function recordBytes(record: string): Buffer {
+  return Buffer.from(record, 'latin1');
+}
+
+export function recordOf(text: string): string {
+  return Buffer.from(text).toString('latin1');
+}
+
+/** The working file that a record names. */
+export function fileAt({ dir }: Place, record: string): Buffer {
+  return Buffer.concat([Buffer.from(`${dir}/`), recordBytes(record)]);
+}
+
+export function recordText(record: string): string {
+  return recordBytes(record).toString();
+}

@@ -1,0 +1,53 @@
+import type { Env } from '../system/home';
+import { keysIn } from '../text/api-keys';
+import type { CommandSpec } from './model';
+import { isSecretName, isSecretValue, withoutLogins } from './secrets';
+
+/** Our own settings, and what would point git at the user's checkout or bash at a start-up file. */
+const NOT_PASSED_ON =
+  /^(TILTH_|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|CONFIG_(COUNT|KEY_|VALUE_|PARAMETERS))|(BASH_ENV|OLDPWD)$)/;
+
+const UNATTENDED = {
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  MANPAGER: 'cat',
+  GIT_EDITOR: 'true',
+  GIT_TERMINAL_PROMPT: '0',
+  TERM: 'dumb',
+  NO_COLOR: '1',
+  PIP_PROGRESS_BAR: 'off',
+};
+
+const REGISTRY_ADDRESS = /(index|index_url|registry|goproxy)$/i;
+
+export function commandEnv(spec: CommandSpec): Env {
+  const passed = Object.keys(spec.env).map((name) => [name, passedValue(name, spec)]);
+  return {
+    ...Object.fromEntries(passed),
+    ...UNATTENDED,
+    FORCE_COLOR: undefined,
+    TMPDIR: spec.tempDir,
+    TILTH_TASK: spec.task ?? undefined,
+  };
+}
+
+/** A sentence for each variable that the command names, that was withheld, and that the project could let in. */
+export function explainWithheld(spec: CommandSpec): string[] {
+  return [...new Set(spec.command.match(/(?<=\$\{?|printenv )\w+/g))]
+    .filter((name) => Object.hasOwn(spec.env, name) && !NOT_PASSED_ON.test(name))
+    .filter((name) => passedValue(name, spec) !== passedValue(name, { ...spec, allowEnv: [name] }))
+    .map(
+      (name) =>
+        `The variable ${name} looks like a secret and was withheld; listing it under \`env\` in .tilth/project.yaml lets it in.`,
+    );
+}
+
+function passedValue(name: string, { env, allowEnv, secrets }: CommandSpec): string | undefined {
+  const value = env[name];
+  if (value === undefined || keysIn(value, secrets).length > 0) return undefined;
+  if (allowEnv.includes(name)) return value;
+  if (NOT_PASSED_ON.test(name) || isSecretName(name)) return undefined;
+  // Without its registry's address, a package manager would quietly ask the public one for a private name.
+  const shown = REGISTRY_ADDRESS.test(name) ? withoutLogins(value) : value;
+  return isSecretValue(shown) ? undefined : shown;
+}

@@ -1,0 +1,84 @@
+// Running checks on one exact tree.
+import { globMatcher } from '../../inputs/feature/globs';
+import type { Check } from '../../inputs/feature/model';
+import { digest } from '../../text/digest';
+import { describeEnd, outputName, runInWorktree } from '../commands';
+import type { LiveSession } from '../live-session';
+import type { CheckResult } from '../record/events';
+import type { SessionStep } from '../step';
+import { putBackAfterCheck, whilePinned } from '../worktrees/pins';
+import { openWorktree } from '../worktrees/worktrees';
+
+export interface CheckRun {
+  worktree: string;
+  base: string;
+  /** What the worktree holds, and is put back to after each check. */
+  tree: string;
+  checks: Check[];
+  key: string;
+  task: { id: string; iteration: number } | null;
+}
+
+async function fingerprintOf(session: LiveSession, { run, inputs }: Check, tree: string): Promise<string> {
+  if (!inputs) return digest(JSON.stringify([run, tree]));
+  const isInput = globMatcher(inputs);
+  const files = (await (await session.repo()).listTree(tree)).filter((file) => isInput(file.path));
+  // Patterns that match nothing are a mistake, and must not make a pass last for ever.
+  return digest(JSON.stringify([run, inputs, files.length > 0 ? files : tree]));
+}
+
+export async function allReusable(session: LiveSession, checks: Check[], tree: string): Promise<boolean> {
+  const fingerprints = await Promise.all(checks.map((check) => fingerprintOf(session, check, tree)));
+  return fingerprints.every((fingerprint) => session.state.passedChecks.has(fingerprint));
+}
+
+async function runCheck(
+  step: SessionStep,
+  run: CheckRun,
+  check: Check,
+  fingerprint: string,
+): Promise<CheckResult | null> {
+  const { session } = step;
+  const { worktree: name, base, tree } = run;
+  const worktree = await openWorktree(session, name);
+  const output = outputName(`${run.key}/check-${fingerprint.slice(0, 8)}`);
+  return whilePinned(session, worktree, { worktree: name, base, tree, output }, async (pin) => {
+    const command = { command: check.run, timeoutSeconds: check.timeoutSeconds, worktree: name, output };
+    const outcome = await runInWorktree(step, { ...command, task: run.task?.id ?? null });
+    const flaw = await putBackAfterCheck(session, worktree, pin);
+    if (outcome.ended === 'aborted') return null;
+    return {
+      name: check.name,
+      run: check.run,
+      fingerprint,
+      passed: outcome.exitCode === 0 && outcome.ended === 'exit' && !flaw,
+      reused: false,
+      outcome: flaw ? `${describeEnd(outcome)} ${flaw}` : describeEnd(outcome),
+      duration_ms: Math.round(outcome.durationMs),
+      output,
+    };
+  });
+}
+
+/** The result of every check, a pass being reused while its inputs are unchanged. Null if the step was cut. */
+export async function runChecks(step: SessionStep, run: CheckRun): Promise<CheckResult[] | null> {
+  const { session, signal } = step;
+  const results: CheckResult[] = [];
+  for (const check of run.checks) {
+    if (signal.aborted) return null;
+    const fingerprint = await fingerprintOf(session, check, run.tree);
+    const earlier = session.state.passedChecks.get(fingerprint);
+    const result = earlier
+      ? { ...earlier, name: check.name, reused: true }
+      : await runCheck(step, run, check, fingerprint);
+    if (!result) return null;
+    const where = {
+      step: `${run.key}/${fingerprint}`,
+      task_id: run.task?.id ?? null,
+      iter: run.task?.iteration,
+    };
+    session.append({ type: 'check_run', payload: { ...where, ...result } });
+    results.push(result);
+  }
+  return results;
+}

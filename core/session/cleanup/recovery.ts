@@ -1,0 +1,100 @@
+// Recovery commits. Like a stash, one holds the workspace's files, has the branch's tip as its first
+// parent, and keeps whatever else was saved as further parents, which its message names.
+import { RECOVERY_REFS, recoveryRef } from '../../git/refs';
+import type { Repo } from '../../git/repo';
+
+export interface Part {
+  /** Where it came from, such as `worktrees/T-002` or `skipped/T-003`. */
+  name: string;
+  commit: string;
+}
+
+export interface SavedWork {
+  tip: string;
+  tree: string;
+  parts: Part[];
+}
+
+export interface Recovery extends SavedWork {
+  ref: string;
+  commit: string;
+  id: string;
+  subject: string;
+  savedAt: string;
+}
+
+const FIELDS = ['refname', 'objectname', 'tree', 'parent', 'committerdate:iso-strict', 'subject', 'body'];
+
+function parse(entry: string): Recovery {
+  const [ref = '', commit = '', tree = '', parents = '', date = '', subject = '', body = ''] = entry
+    .trimStart()
+    .split('\0');
+  return {
+    ref,
+    commit,
+    id: ref.slice(RECOVERY_REFS.length + 1),
+    subject,
+    // Git's own date is too coarse to tell which is the newest.
+    savedAt: /^Saved-at: (\S+)$/m.exec(body)?.[1] ?? date,
+    tip: parents.split(' ')[0] || commit,
+    tree,
+    parts: [...body.matchAll(/^Part: (\w+) (.+)$/gm)].map(([, commit = '', name = '']) => ({ name, commit })),
+  };
+}
+
+/** Newest first. */
+export async function listRecoveries(repo: Repo, under = RECOVERY_REFS): Promise<Recovery[]> {
+  const format = `--format=${FIELDS.map((field) => `%(${field})`).join('%00')}%01`;
+  const entries = (await repo.git(['for-each-ref', format, under])).split('\x01').slice(0, -1);
+  return entries.map(parse).sort((a, b) => Date.parse(b.savedAt) - Date.parse(a.savedAt));
+}
+
+export async function readRecovery(repo: Repo, id: string): Promise<Recovery | null> {
+  return (await listRecoveries(repo, recoveryRef(id)))[0] ?? null;
+}
+
+export async function writeRecovery(repo: Repo, id: string, subject: string, work: SavedWork): Promise<void> {
+  const { tip, tree, parts } = work;
+  const trailers = [
+    `Saved-at: ${new Date().toISOString()}`,
+    ...parts.map(({ name, commit }) => `Part: ${commit} ${name}`),
+  ];
+  const parents = [...new Set([tip, ...parts.map(({ commit }) => commit)])];
+  const message = `${subject}\n\n${trailers.join('\n')}`;
+  await repo.setRef(recoveryRef(id), await repo.commitTree({ tree, parents, message, sign: false }));
+}
+
+/** A session's branch does not count, here or on a remote, since it is there to be deleted. */
+const LASTING_BRANCHES = ['--exclude=session/*', '--branches', '--exclude=*/session/*', '--remotes'];
+
+/** Whether other branches have every commit of the work, and no file of it is uncommitted. */
+export async function isRedundant(repo: Repo, { tip, tree, parts }: SavedWork): Promise<boolean> {
+  if (tree !== (await repo.treeOf(tip))) return false;
+  const commits = [tip, ...parts.map(({ commit }) => commit)];
+  return !(await repo.git(['rev-list', '--max-count=1', ...commits, '--not', ...LASTING_BRANCHES]));
+}
+
+/** The same, but for the displaced files, which are seldom more than the leftovers of checks. */
+export function isLanded(repo: Repo, work: SavedWork): Promise<boolean> {
+  return isRedundant(repo, { ...work, parts: work.parts.filter(({ name }) => name !== 'displaced') });
+}
+
+/** Gives the refs that it dropped. The only copy of anything stays, however old it is. */
+export async function dropRedundantRecoveries(repo: Repo): Promise<string[]> {
+  const dropped = [];
+  for (const recovery of await listRecoveries(repo)) {
+    if (!(await isRedundant(repo, recovery))) continue;
+    await repo.deleteRefs(recovery.ref);
+    dropped.push(recovery.ref);
+  }
+  return dropped;
+}
+
+/** The commit to build on for `commit`. A recovery's other parents must not enter a branch's history. */
+export async function withoutParts(repo: Repo, commit: string): Promise<string> {
+  const recovery = (await listRecoveries(repo)).find((each) => each.commit === commit);
+  if (!recovery) return commit;
+  const { tip, tree, id } = recovery;
+  if (tree === (await repo.treeOf(tip))) return tip;
+  return repo.commitTree({ tree, parents: [tip], message: `Uncommitted files of session ${id}` });
+}

@@ -1,0 +1,132 @@
+// What a session has left in the home and in its repo. A damaged record and a lost repo are both allowed for.
+import fs from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { canonical, namesIn } from '../../git/admin-dir';
+import { recoveryRef, sessionBranch } from '../../git/refs';
+import { Repo } from '../../git/repo';
+import { TilthError } from '../../system/errors';
+import { isInside, readText } from '../../system/files';
+import type { Env, Home } from '../../system/home';
+import { sessionDir } from '../record/catalog';
+import { SessionPaths } from '../record/paths';
+import { SessionRecord } from '../record/session-record';
+import { headRef } from '../source';
+
+/** The session that is to be cleaned up. */
+export interface Subject {
+  id: string;
+  paths: SessionPaths;
+  /** Null if it is damaged. */
+  record: SessionRecord | null;
+  /** Null if it cannot be found. */
+  repo: Repo | null;
+}
+
+export interface Remains {
+  /** Folders of working files, and those that git still lists although they are gone. */
+  worktrees: string[];
+  /** Null if the branch is gone. */
+  tip: string | null;
+  /** The checkout, not one of the session's, that has its branch out. */
+  checkedOutAt: string | null;
+  refs: { ref: string; object: string; isCommit: boolean }[];
+}
+
+const Sourced = z.object({ source: z.string() });
+
+/** Two files name the repo, and damage seldom reaches both. */
+function sourcesNamedIn(paths: SessionPaths): string[] {
+  const readings = [
+    () => JSON.parse(readText(paths.checkpoint) ?? ''),
+    () => JSON.parse(readText(paths.events)?.split('\n', 1)[0] ?? '').payload,
+  ];
+  return readings.flatMap((read) => {
+    try {
+      return Sourced.parse(read()).source;
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** The repo where the record says it is, unless it has moved and `cwd` is in it. */
+export async function findRepo(id: string, sources: string[], env: Env, cwd: string): Promise<Repo | null> {
+  const [here, ...named] = await Promise.all([cwd, ...sources].map((dir) => Repo.find(dir, env)));
+  // The session's own worktree is no place to work from while it is removed.
+  const candidates = [...named, here?.root.split(path.sep).includes(id) ? null : here];
+  for (const repo of candidates) {
+    if (repo && ((await repo.resolve(headRef(sessionBranch(id)))) || (await repo.resolve(recoveryRef(id)))))
+      return repo;
+  }
+  return named.find(Boolean) ?? null;
+}
+
+export function recordUnlessDamaged(paths: SessionPaths): SessionRecord | null {
+  try {
+    return new SessionRecord(paths.dir);
+  } catch (error) {
+    if (error instanceof TilthError) return null;
+    throw error;
+  }
+}
+
+export async function openSubject(home: Home, id: string, env: Env, cwd: string): Promise<Subject> {
+  const paths = new SessionPaths(sessionDir(home, id));
+  const record = recordUnlessDamaged(paths);
+  const sources = record ? [record.state.source] : sourcesNamedIn(paths);
+  return { id, paths, record, repo: await findRepo(id, sources, env, cwd) };
+}
+
+export interface Checkout {
+  dir: string;
+  branch: string | null;
+}
+
+export async function checkoutsOf(repo: Repo): Promise<Checkout[]> {
+  const entries = (await repo.git(['worktree', 'list', '--porcelain', '-z'])).split('\0\0').filter(Boolean);
+  return entries.map((entry) => {
+    const field = (name: string): string | undefined =>
+      entry
+        .split('\0')
+        .find((line) => line.startsWith(name))
+        ?.slice(name.length);
+    return { dir: field('worktree ') ?? '', branch: field('branch refs/heads/') ?? null };
+  });
+}
+
+export function worktreeFolders(paths: SessionPaths): string[] {
+  const lanes = namesIn(paths.file('worktrees')).map((name) => paths.file('worktrees', name));
+  const workspaces = namesIn(paths.dir).filter((name) => /^workspace(\.stale-\d+)?$/.test(name));
+  return [...workspaces.map((name) => paths.file(name)), ...lanes];
+}
+
+async function refsOf(repo: Repo, id: string): Promise<Remains['refs']> {
+  const format = '--format=%(refname) %(objectname) %(objecttype)';
+  const listed = await repo.git(['for-each-ref', format, `refs/tilth/*/${id}`, `refs/tilth/*/${id}/**`]);
+  return listed
+    .split('\n')
+    .map((line) => line.split(' '))
+    .map(([ref = '', object = '', type]) => ({ ref, object, isCommit: type === 'commit' }))
+    .filter(({ ref }) => ref && ref !== recoveryRef(id));
+}
+
+export async function remainsOf({ id, paths, repo }: Subject): Promise<Remains> {
+  const folders = worktreeFolders(paths);
+  if (!repo) return { worktrees: folders, tip: null, checkedOutAt: null, refs: [] };
+  const branch = sessionBranch(id);
+  const [tip, checkouts, refs] = await Promise.all([
+    repo.resolve(headRef(branch)),
+    checkoutsOf(repo),
+    refsOf(repo, id),
+  ]);
+  const own = path.dirname(canonical(paths.worktree()));
+  const listed = checkouts.filter(({ dir }) => isInside(own, dir));
+  const holder = checkouts.find(
+    (checkout) => checkout.branch === branch && !listed.includes(checkout) && fs.existsSync(checkout.dir),
+  );
+  const worktrees = [
+    ...new Set([...folders, ...listed.map(({ dir }) => paths.file(path.relative(own, dir)))]),
+  ];
+  return { worktrees, tip, checkedOutAt: holder?.dir ?? null, refs };
+}

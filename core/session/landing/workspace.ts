@@ -1,0 +1,51 @@
+// What `done`, `update` and `accept` ask of a session before they touch its branch.
+import type { Repo } from '../../git/repo';
+import { Worktree } from '../../git/worktree';
+import { TilthError } from '../../system/errors';
+import { listed } from '../../text/format';
+import { assertOpen } from '../record/controls';
+import type { SessionRecord } from '../record/session-record';
+import { type SessionState, shouldRun, WORKSPACE } from '../record/state';
+
+/** Refuses a session that is at work, or whose workspace holds work that no evaluator has accepted. */
+export function assertAtRest(state: SessionState): void {
+  const { id } = state;
+  assertOpen(state);
+  if (shouldRun(state)) {
+    throw new TilthError(`Session ${id} is still running.`, {
+      hint: `Let it finish (\`tilth status ${id}\` says how), or stop it with \`tilth pause ${id}\`.`,
+    });
+  }
+  const occupant = [...state.tasks.values()].find(
+    ({ work, attempt }) => work?.worktree === WORKSPACE || attempt?.submission?.prepared,
+  );
+  if (occupant) {
+    throw new TilthError(`The workspace of session ${id} holds the unfinished work of ${occupant.id}.`, {
+      hint: `Finish it with \`tilth resume ${id}\`, or leave it out with \`tilth skip ${id} --task ${occupant.id}\`.`,
+    });
+  }
+}
+
+/** How the workspace differs from `tip`, in words. Null if it does not, or is gone and can be built again. */
+export async function uncommittedWork(
+  record: SessionRecord,
+  repo: Repo,
+  tip: string,
+): Promise<string | null> {
+  const worktree = Worktree.open(repo, record.paths.worktree());
+  if (!worktree) return null;
+  const [edits, head] = await Promise.all([
+    worktree.edits(),
+    worktree.git(['rev-parse', '--verify', 'HEAD']),
+  ]);
+  if (head !== tip) return `is not on the branch ${record.state.branch}`;
+  return edits.length > 0 ? `has uncommitted edits (${listed(edits, 3)})` : null;
+}
+
+export async function assertCommitted(record: SessionRecord, repo: Repo, tip: string): Promise<void> {
+  const work = await uncommittedWork(record, repo, tip);
+  if (!work) return;
+  throw new TilthError(`The worktree of session ${record.id} ${work}.`, {
+    hint: `In ${record.paths.worktree()}, have ${record.state.branch} checked out, and commit or undo any edits.`,
+  });
+}

@@ -1,0 +1,69 @@
+import { readText } from '../system/files';
+import { clipped, listed } from '../text/format';
+import { runChecks } from './checks/run-checks';
+import type { LiveSession } from './live-session';
+import type { CheckResult } from './record/events';
+import { WORKSPACE } from './record/state';
+import type { SessionStep } from './step';
+import { branchTip } from './worktrees/branch';
+import { setUp } from './worktrees/setup';
+import { openWorktree, reviewIgnoredFiles } from './worktrees/worktrees';
+
+const SHOWN_CHARACTERS = 4000;
+
+/** Each failure with the start and end of its output, then the ways on, of which waiving the checks is the rarest. */
+function describeBaseline({ id, paths }: LiveSession, failed: CheckResult[]): string {
+  const failures = failed.flatMap(({ name, outcome, output }) => {
+    const file = paths.output(output);
+    const shown = clipped(readText(file)?.trimEnd() ?? '', Math.floor(SHOWN_CHARACTERS / failed.length));
+    return [
+      `${name}: ${outcome} Output: ${file}`,
+      ...(shown ? shown.split('\n').map((line) => `  ${line}`) : []),
+    ];
+  });
+  return [
+    `Before any change, these checks fail: ${listed(failed.map(({ name }) => name))}. No model was called.`,
+    ...failures,
+    `Mend .tilth/project.yaml, or commit a fix and run \`tilth update ${id}\`. Then resume.`,
+    'Only if the feature itself is to make them pass, resume with --allow-failing. Every task must then pass them.',
+  ].join('\n');
+}
+
+/** A check that fails before any change would fail every submission, at the price of a model's work. */
+async function checkBaseline(step: SessionStep): Promise<void> {
+  const { session } = step;
+  const { state, project } = session;
+  const key = `baseline/${state.run}`;
+  const worktree = await openWorktree(session, WORKSPACE);
+  const base = await branchTip(session);
+  const { tree } = await worktree.snapshot(base);
+  const results = await runChecks(step, {
+    worktree: WORKSPACE,
+    base,
+    tree,
+    checks: project.checks,
+    key,
+    task: null,
+  });
+  if (!results) return;
+  const failed = results.filter((check) => !check.passed);
+  session.append({ type: 'baseline', payload: { step: key, passed: failed.length === 0 } });
+  if (!state.baselineSettled) session.halt({ reason: 'baseline', detail: describeBaseline(session, failed) });
+}
+
+/** Makes the workspace ready for the first task, and again if it has been lost. */
+export async function prepare(step: SessionStep): Promise<void> {
+  const { session } = step;
+  const { state, project } = session;
+  session.holdReserve();
+  const begun = [...state.tasks.values()].some((task) => task.attempts > 0);
+  // Found out now, a key that cannot sign has cost nothing.
+  if (!begun) await (await session.repo()).assertCanSign();
+  await openWorktree(session, WORKSPACE);
+  for (const [name, { ready }] of state.worktrees) if (ready) await reviewIgnoredFiles(session, name);
+
+  if (state.baselineSettled || begun || project.checks.length === 0) return;
+  const trouble = await setUp(step, WORKSPACE);
+  if (trouble) session.halt(trouble);
+  else if (!step.signal.aborted) await checkBaseline(step);
+}

@@ -1,0 +1,91 @@
+// The sessions of a home: making one, listing them, and telling which one an id means.
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { messageOf, TilthError } from '../../system/errors';
+import { makePrivateDir, readJson, writeText } from '../../system/files';
+import type { Home } from '../../system/home';
+import type { NewEvent } from './events';
+import { Masking } from './masking';
+import { Overview, overviewOf } from './overview';
+import { SessionPaths } from './paths';
+import { SessionRecord } from './session-record';
+
+const SESSION_ID = /^\d{8}-\d{6}-[0-9a-f]{6}$/;
+
+export const isSessionId = (text: string): boolean => SESSION_ID.test(text);
+
+export function newSessionId(now = new Date()): string {
+  const local = new Date(now.getTime() - now.getTimezoneOffset() * 60_000);
+  const [day, time] = local.toISOString().slice(0, 19).replace(/[-:]/g, '').split('T');
+  return `${day}-${time}-${randomBytes(3).toString('hex')}`;
+}
+
+/** The one way from an id to a folder, so that no id is ever taken as a path. */
+export function sessionDir(home: Home, id: string): string {
+  if (!isSessionId(id))
+    throw new TilthError(`"${id}" is not a session id.`, { hint: 'Run `tilth info` to list them.' });
+  return path.join(home.sessionsDir, id);
+}
+
+export function createRecord(dir: string, events: NewEvent[], keys: string[] = []): SessionRecord {
+  const lines = new Masking().linesOf(events, new Date().toISOString(), keys);
+  makePrivateDir(dir);
+  writeText(new SessionPaths(dir).events, lines.map((line) => `${line}\n`).join(''));
+  const record = new SessionRecord(dir);
+  record.project();
+  return record;
+}
+
+export function sessionIds(home: Home): string[] {
+  return fs.existsSync(home.sessionsDir) ? fs.readdirSync(home.sessionsDir).filter(isSessionId).sort() : [];
+}
+
+/** The session that `text` is the id of, or the start or end of an id of. Null if there is none. */
+export function matchSessionId(ids: string[], text: string): string | null {
+  const matches = text ? ids.filter((id) => id.startsWith(text) || id.endsWith(text)) : [];
+  if (matches.length > 1) {
+    throw new TilthError(`"${text}" fits ${matches.length} sessions.`, {
+      details: matches.slice(-10),
+      hint: 'Give more of the id. Its last six characters are enough.',
+    });
+  }
+  return matches[0] ?? null;
+}
+
+export type Listed = Overview | { id: string; damaged: string };
+
+const Checkpoint = z.object({ log_bytes: z.number(), overview: Overview });
+
+/** The checkpoint's copy, if it is there, whole, and as new as the log. */
+function savedOverview(paths: SessionPaths): Overview | null {
+  try {
+    const saved = readJson(paths.checkpoint, Checkpoint);
+    return saved?.log_bytes === fs.statSync(paths.events).size ? saved.overview : null;
+  } catch {
+    return null;
+  }
+}
+
+function describe(home: Home, id: string): Listed {
+  const dir = sessionDir(home, id);
+  try {
+    return { ...(savedOverview(new SessionPaths(dir)) ?? overviewOf(new SessionRecord(dir).state)), id };
+  } catch (error) {
+    return { id, damaged: messageOf(error) };
+  }
+}
+
+/** Newest first. A damaged record is listed as such, and hides no other. */
+export function listSessions(home: Home): Listed[] {
+  const startOf = (session: Listed): number =>
+    'damaged' in session
+      ? new Date(session.id.replace(/(....)(..)(..)-(..)(..)(..).*/, '$1-$2-$3T$4:$5:$6')).getTime() || 0
+      : Date.parse(session.started_at);
+  return sessionIds(home)
+    .map((id) => describe(home, id))
+    .map((session) => ({ session, start: startOf(session) }))
+    .sort((a, b) => b.start - a.start || b.session.id.localeCompare(a.session.id))
+    .map(({ session }) => session);
+}

@@ -1,0 +1,198 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { codeOf, messageOf, TilthError } from '../../system/errors';
+import { betweenWrites, whileLocked } from '../../system/lock';
+import type { Secret } from '../../text/api-keys';
+import { upgradeEvent } from '../tilth-0.2/upgrade';
+import { FORMAT, type NewEvent, parseEvent, type SessionEvent } from './events';
+import { fold } from './fold';
+import { appendAt, linesFrom } from './log';
+import { Masking } from './masking';
+import { SessionPaths } from './paths';
+import { isMilestone, writeProjections } from './projections';
+import { emptyState, type SessionState } from './state';
+
+const { O_APPEND, O_RDONLY, O_RDWR } = fs.constants;
+
+type Listener = (event: SessionEvent, state: SessionState) => void;
+
+/** Gives data that may hold the session's keys, which are known in it by their fingerprints. */
+export type KeySource = (state: SessionState) => unknown;
+
+/** An event to append, or nothing, so that callers can write `condition && event`. */
+export type MaybeEvent = NewEvent | false | null | undefined;
+
+/**
+ * A session's log and the state it adds up to. Any number of processes may read it and append to it:
+ * an append holds the file's lock, and first reads what others have written.
+ */
+export class SessionRecord {
+  readonly id: string;
+  readonly paths: SessionPaths;
+  readonly state: SessionState;
+  /** Masked in whatever is appended, and from then on by every writer, whether it has them or not. */
+  keys: string[] = [];
+  /** Set once the log has proved unreadable. The state then lacks part of it. */
+  damage: TilthError | null = null;
+  private readonly masking = new Masking();
+  private offset = 0;
+  private lines = 0;
+  private readonly written = new Set<string>();
+  /** What a record of Tilth 0.2 lacks. It is known from the start, and written with the first append. */
+  private upgrade: NewEvent | null = null;
+
+  /** Reads the record in `dir`, and writes nothing. `listener` hears every event, old and new, once it is folded. */
+  constructor(
+    dir: string,
+    private readonly listener?: Listener,
+  ) {
+    this.id = path.basename(dir);
+    this.paths = new SessionPaths(dir);
+    this.state = emptyState(this.id);
+    try {
+      this.refresh();
+      if (this.state.format === 0) {
+        this.upgrade = upgradeEvent(this.paths, this.state);
+        fold(this.state, parseEvent(serialise(this.upgrade, this.state.lastEventAt)) as SessionEvent);
+      }
+    } catch (error) {
+      throw error instanceof TilthError ? error : this.damaged(messageOf(error));
+    }
+    if (this.state.format > FORMAT) {
+      throw new TilthError(`Session ${this.id} was written by a newer tilth.`, {
+        hint: 'Upgrade tilth to open it.',
+      });
+    }
+  }
+
+  /** False once the session has been reset. */
+  get exists(): boolean {
+    return fs.existsSync(this.paths.events);
+  }
+
+  /** Every key that the session has used. */
+  get secrets(): Secret[] {
+    return this.masking.secretsWith(this.keys);
+  }
+
+  /** Whether an instruction in the state shows the mask in place of a key. */
+  get isMasked(): boolean {
+    return !this.masking.source && this.masking.unrestored.size > 0;
+  }
+
+  /**
+   * Gives the state the true text of the user's and the models' instructions, for whoever acts on them.
+   * It may fold the log again, which replaces the objects within the state.
+   */
+  unmask(source: KeySource): void {
+    const { masking, state } = this;
+    const wasMasked = this.isMasked;
+    masking.source = () => [this.keys, source(state)];
+    if (!masking.findMissing() && !wasMasked) return;
+    masking.unrestored.clear();
+    Object.assign(state, emptyState(this.id));
+    const end = this.offset;
+    this.offset = this.lines = 0;
+    this.withLog(O_RDONLY, (fd) => this.readOn(fd, end, () => undefined));
+  }
+
+  has(type: NewEvent['type'], step: string): boolean {
+    return this.written.has(`${type} ${step}`);
+  }
+
+  /** Reads what others have appended. */
+  refresh(): void {
+    this.withLog(O_RDONLY, (fd) => {
+      // Between appends, so as never to see an event before it is durable and the derived files show it.
+      const size = betweenWrites(this.paths.events, fd, () => fs.fstatSync(fd).size);
+      this.readOn(fd, size);
+    });
+  }
+
+  /** Appends the events in one write, less those that their step has already written. */
+  append(...events: MaybeEvent[]): void {
+    this.update(() => events);
+  }
+
+  /** Appends what `decide` makes of the latest state. No other writer comes between. */
+  update(decide: (state: SessionState) => MaybeEvent[]): void {
+    this.locked((fd) => {
+      const events = decide(this.state).filter(
+        (event): event is NewEvent => !!event && !this.has(event.type, event.payload.step ?? ''),
+      );
+      if (events.length === 0) return;
+      if (this.upgrade) events.unshift(this.upgrade);
+      const lines = this.masking.linesOf(events, new Date().toISOString(), this.keys);
+      // A line that cannot be read back would damage the record for good.
+      lines.forEach(parseEvent);
+      appendAt(fd, this.offset, lines);
+      this.readOn(fd);
+      if (events.some(isMilestone)) writeProjections(this, this.offset);
+    });
+  }
+
+  /** Brings the files that are derived from the log up to date. */
+  project(): void {
+    this.locked(() => writeProjections(this, this.offset));
+  }
+
+  private locked(work: (fd: number) => void): void {
+    this.withLog(O_RDWR | O_APPEND, (fd) =>
+      whileLocked(this.paths.events, fd, () => {
+        this.readOn(fd);
+        work(fd);
+      }),
+    );
+  }
+
+  /** Never creates the log, so a session that was reset cannot be written back to life. */
+  private withLog(flags: number, work: (fd: number) => void): void {
+    if (this.damage) throw this.damage;
+    let fd: number;
+    try {
+      fd = fs.openSync(this.paths.events, flags);
+    } catch (error) {
+      throw codeOf(error) === 'ENOENT' ? this.damaged('it has no events.jsonl') : error;
+    }
+    try {
+      work(fd);
+    } finally {
+      fs.closeSync(fd);
+    }
+  }
+
+  private readOn(fd: number, size = fs.fstatSync(fd).size, listener = this.listener): void {
+    if (size < this.offset) throw this.damaged('events.jsonl has become shorter');
+    for (const { line, end } of linesFrom(fd, this.offset, size)) {
+      const event = this.parse(line);
+      this.offset = end;
+      this.lines++;
+      if (!event) continue;
+      if (event.type === 'record_upgraded') this.upgrade = null;
+      if (event.payload.step) this.written.add(`${event.type} ${event.payload.step}`);
+      fold(this.state, event);
+      listener?.(event, this.state);
+    }
+  }
+
+  private parse(line: string): SessionEvent | null {
+    try {
+      return parseEvent(this.masking.read(line));
+    } catch {
+      // Tilth 0.2 wrote on after a torn line, and nothing of ours rests on its events.
+      if (this.state.format === 0) return null;
+      throw this.damaged(`line ${this.lines + 1} of events.jsonl cannot be read`);
+    }
+  }
+
+  private damaged(why: string): TilthError {
+    this.damage = new TilthError(`The record of session ${this.id} is damaged: ${why}.`, {
+      hint: `Mend it in ${this.paths.dir}, or remove the session with \`tilth reset ${this.id}\`.`,
+    });
+    return this.damage;
+  }
+}
+
+export function serialise({ type, payload }: NewEvent, ts: string): string {
+  return JSON.stringify({ ts, type, payload });
+}

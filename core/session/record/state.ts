@@ -1,0 +1,322 @@
+// What the log adds up to. `fold.ts` builds it, and nothing else changes it.
+import type { Task } from '../../inputs/feature/model';
+import { compareTaskIds } from '../../inputs/feature/task-id';
+import type {
+  Call,
+  Case,
+  Cause,
+  CheckResult,
+  LedgerEntry,
+  Plan,
+  Proof,
+  Reply,
+  Role,
+  RunTerms,
+  SessionEvent,
+  Tokens,
+} from './events';
+import type { Job } from './jobs';
+
+/** The name of the session's own worktree. A task's own worktree is named after the task. */
+export const WORKSPACE = 'workspace';
+
+export type TaskStatus = 'pending' | 'running' | 'done' | 'failed' | 'skipped';
+
+export interface Turn {
+  reply: Reply;
+  /** By the call's position. */
+  results: (string | undefined)[];
+  /** Nudges and the user's messages that follow the results. */
+  notes: string[];
+}
+
+/** A submitted case on its way to a commit. */
+export interface Submission {
+  stage: 'check' | 'review' | 'land';
+  case: Case;
+  tree: string;
+  checks: CheckResult[];
+  /** A commit that was made, and may or may not be on the branch yet. */
+  prepared: { sha: string; parent: string } | null;
+}
+
+/** One conversation of the worker with one task. */
+export interface Attempt {
+  task: Task;
+  system: string;
+  opening: string;
+  /** What follows the opening: the user's first messages, or the summary of compacted turns. */
+  notes: string[];
+  turns: Turn[];
+  quietReplies: number;
+  evaluations: number;
+  /** The calls that have failed since the last one that did not. */
+  failedCalls: string[];
+  /** A call that has begun and has no result. */
+  openCall: SessionEvent<'tool_call'>['payload'] | null;
+  submission: Submission | null;
+  /** The evaluator's and the compactor's replies in this iteration, by step. */
+  replies: Map<string, Reply>;
+  /** The size of the worker's last two prompts, as sent and as the provider counted them. */
+  prompts: { bytes: number; promptTokens: number }[];
+  compactionDue: boolean;
+  compactions: number;
+  /** How often the provider has refused a request as too large since the worker's last reply. */
+  overflows: number;
+}
+
+/** A task's uncommitted work. It outlives an attempt. */
+export interface Work {
+  worktree: string;
+  /** The commit that the work is measured from. Null until known, for a task that Tilth 0.2 began. */
+  base: string | null;
+  /** The files as last saved, and the file tools' calls since, which together rebuild them. */
+  snapshot: string | null;
+  editsSince: Call[];
+  /** A command has run since the snapshot. */
+  unsaved: boolean;
+  /** The files that a merge onto the session's tip has left with conflict markers, at any time. */
+  conflicts: string[];
+  /** The files before the last merge that began with no conflict open, and so with no marker of a merge's. */
+  beforeMerge: string | null;
+  /** A merge has conflicted since the last submission. */
+  inConflict: boolean;
+  /** For each time that the user moved the branch under it, the files that this changed. */
+  changedByUser: string[];
+  /** The FAILED commit that holds it on the session's branch. */
+  placeholder: string | null;
+}
+
+export type Usage = Record<Role, Tokens>;
+
+export interface Tally {
+  usage: Usage;
+  iterations: number;
+  toolCalls: Record<string, number>;
+  blocks: number;
+  accepts: number;
+  rejections: Record<string, number>;
+}
+
+export interface TaskState {
+  id: string;
+  title: string;
+  status: TaskStatus;
+  /** As last read. Null for a task that the feature no longer has. */
+  spec: Task | null;
+  /** As its latest attempt was given it. */
+  given: Task | null;
+  attempts: number;
+  iteration: number;
+  attempt: Attempt | null;
+  work: Work | null;
+  /** Every message from the user that its worker was given, kept word for word through compactions and attempts. */
+  steering: string[];
+  /** Why it waits where it is. */
+  held: Cause | null;
+  failure: string | null;
+  skipRequested: boolean;
+  commit: string | null;
+  /** Where its work was put aside when it failed or was skipped. */
+  ref: string | null;
+  ledger: LedgerEntry[];
+  /** The model call that is being tried again, while a provider's fault lasts. */
+  retry: { message: string; at: string; count: number } | null;
+  tally: Tally;
+}
+
+export interface WorktreeState {
+  ready: boolean;
+  /** The setup commands that have passed, by position. */
+  setupDone: (string | undefined)[];
+  /** A setup step that began and never ended. */
+  setupOpen: SessionEvent<'setup_started'>['payload'] | null;
+  /** The command that failed last time. */
+  setupFailed: string | null;
+  pinned: SessionEvent<'worktree_pinned'>['payload'] | null;
+  /** Since when a command, or the user of a stopped session, may have changed files that no snapshot shows. */
+  openSince: string | null;
+}
+
+export interface SessionState {
+  id: string;
+  format: number;
+  startedAt: string;
+  lastEventAt: string;
+  source: string;
+  featureDir: string;
+  branch: string;
+  base: string | null;
+  target: string | null;
+  /** The last commit that the session put on its branch. */
+  tip: string | null;
+  models: { worker: string; evaluator: string };
+  /** 1 at the start, and one more with each resume. */
+  run: number;
+  /** Grows whenever something changes that the workflow must decide on afresh. */
+  revision: number;
+  terms: RunTerms;
+  plan: Plan | null;
+  /** Tasks that came from `revise`. */
+  added: Task[];
+  tasks: Map<string, TaskState>;
+  steers: { task: string | null; message: string }[];
+  worktrees: Map<string, WorktreeState>;
+  baselineSettled: boolean;
+  passedChecks: Map<string, CheckResult>;
+  proof: Proof | null;
+  /** Every run of `done` and `accept`, oldest first. */
+  jobs: Job[];
+  /** An `update` that has begun to change the branch and has not ended. */
+  updating: SessionEvent<'update_prepared'>['payload'] | null;
+  /** The commits that `update` has moved the branch to. */
+  updates: string[];
+  /** Model calls that were sent and are not settled, by step. */
+  requests: Map<string, SessionEvent<'model_request'>['payload']>;
+  /** The roles whose endpoint has answered in this run. */
+  reached: Set<Role>;
+  usage: Usage;
+  /** By model. */
+  dearestCall: Map<string, number>;
+  unconfirmedUsd: number;
+  someCostEstimated: boolean;
+  progress: string[];
+  /** A stop that was asked for and has not taken effect yet. */
+  halt: Cause | null;
+  stop: (Cause & { ts: string; runningMs: number | null }) | null;
+  notified: boolean;
+  /** A clean-up has begun, so the session never runs again. */
+  closing: 'cleanse' | 'reset' | null;
+  archived: boolean;
+}
+
+export function newWork(worktree: string, base: string | null): Work {
+  return {
+    worktree,
+    base,
+    snapshot: null,
+    editsSince: [],
+    unsaved: false,
+    conflicts: [],
+    beforeMerge: null,
+    inConflict: false,
+    changedByUser: [],
+    placeholder: null,
+  };
+}
+
+export function emptyUsage(): Usage {
+  const none = (): Tokens => ({ prompt: 0, eval: 0, total: 0, cached: 0, reasoning: 0, cost: 0 });
+  return { worker: none(), evaluator: none(), compaction: none() };
+}
+
+export function emptyState(id: string): SessionState {
+  const limits = { usd: 10, minutes: 120, iterations: 200, evaluations: 0, parallel: 4, sandbox: true };
+  return {
+    id,
+    format: 0,
+    startedAt: '',
+    lastEventAt: '',
+    source: '',
+    featureDir: '',
+    branch: '',
+    base: null,
+    target: null,
+    tip: null,
+    models: { worker: '', evaluator: '' },
+    run: 1,
+    revision: 0,
+    terms: { limits, configured: limits, allow_failing: false },
+    plan: null,
+    added: [],
+    tasks: new Map(),
+    steers: [],
+    worktrees: new Map(),
+    baselineSettled: false,
+    passedChecks: new Map(),
+    proof: null,
+    jobs: [],
+    updating: null,
+    updates: [],
+    requests: new Map(),
+    reached: new Set(),
+    usage: emptyUsage(),
+    dearestCall: new Map(),
+    unconfirmedUsd: 0,
+    someCostEstimated: false,
+    progress: [],
+    halt: null,
+    stop: null,
+    notified: false,
+    closing: null,
+    archived: false,
+  };
+}
+
+/** The task's state, begun as pending if this is its first mention. */
+export function taskIn(state: SessionState, id: string): TaskState {
+  const task = state.tasks.get(id) ?? {
+    id,
+    title: id,
+    status: 'pending',
+    spec: null,
+    given: null,
+    attempts: 0,
+    iteration: 0,
+    attempt: null,
+    work: null,
+    steering: [],
+    held: null,
+    failure: null,
+    skipRequested: false,
+    commit: null,
+    ref: null,
+    ledger: [],
+    retry: null,
+    tally: { usage: emptyUsage(), iterations: 0, toolCalls: {}, blocks: 0, accepts: 0, rejections: {} },
+  };
+  state.tasks.set(id, task);
+  return task;
+}
+
+export function tasksInOrder(state: SessionState): TaskState[] {
+  return [...state.tasks.values()].sort((a, b) => compareTaskIds(a.id, b.id));
+}
+
+export function isSettled(task: TaskState): boolean {
+  return task.status === 'done' || task.status === 'skipped';
+}
+
+/** The task whose uncommitted work is in this worktree. */
+export function occupantOf(state: SessionState, worktree: string): TaskState | undefined {
+  return [...state.tasks.values()].find(({ work }) => work?.worktree === worktree);
+}
+
+/** The user's messages that this task's worker has yet to be given. */
+export function steersFor(state: SessionState, taskId: string): SessionState['steers'] {
+  return state.steers.filter(({ task }) => (task ?? taskId) === taskId);
+}
+
+export function totalOf(usage: Usage): Tokens {
+  const sum = (field: keyof Tokens): number =>
+    Object.values(usage).reduce((all, role) => all + role[field], 0);
+  return {
+    prompt: sum('prompt'),
+    eval: sum('eval'),
+    total: sum('total'),
+    cached: sum('cached'),
+    reasoning: sum('reasoning'),
+    // Sums of floats drift, and 0.012000000000000004 is nobody's bill.
+    cost: Number(sum('cost').toFixed(10)),
+  };
+}
+
+/** Whether the session should be at work now. */
+export function shouldRun(state: SessionState): boolean {
+  return !state.stop && !state.closing && !state.archived;
+}
+
+/** With any `depends_on`, every task works in a worktree of its own. */
+export function isParallel(state: SessionState): boolean {
+  return state.plan?.feature.tasks.some((task) => task.dependsOn !== null) ?? false;
+}

@@ -1,0 +1,158 @@
+// Resuming is an entry in the record. The command and the signal both make it here, and the workflow acts on it.
+import type { Task } from '../inputs/feature/model';
+import { compareTaskIds } from '../inputs/feature/task-id';
+import { Limits, type Settings } from '../inputs/settings/model';
+import { listed } from '../text/format';
+import { type Drops, planEvent, type Reading, takeReading } from './plan';
+import { assertOpen } from './record/controls';
+import type { RunTerms } from './record/events';
+import { type Phase, phaseOf } from './record/position';
+import type { SessionRecord } from './record/session-record';
+import { isSettled, type SessionState, tasksInOrder, type TaskState, WORKSPACE } from './record/state';
+
+export interface ResumePlan extends Reading {
+  /** Failed tasks, which start afresh on the work they left. */
+  retried: string[];
+  /** Waiting tasks whose text has changed, which do the same. */
+  restarted: string[];
+  /** Tasks that go on with their conversation. */
+  continued: string[];
+  /** Tasks that have not begun. */
+  pending: string[];
+  /** Unfinished tasks that the feature no longer has. They are skipped. */
+  removed: string[];
+  /** Done tasks whose text has changed. They are left. */
+  outdated: string[];
+  unwinds: boolean;
+  agents: { name: string; task: string; phase: Phase; reason: string }[];
+}
+
+const wording = ({ title, description, criteria }: Task): string =>
+  JSON.stringify([title, description, criteria]);
+
+interface ResumeOptions {
+  drops?: Drops;
+  /** The reason to give for a task that nothing in the record has stopped. */
+  unstopped?: string;
+}
+
+export function planResume(
+  state: SessionState,
+  contextFiles?: string[],
+  { drops = 'anything', unstopped = 'crashed' }: ResumeOptions = {},
+): ResumePlan {
+  const { plan, notes } = takeReading(state, drops, contextFiles);
+  const specs = new Map([...plan.feature.tasks, ...state.added].map((task) => [task.id, task]));
+  const changed = ({ id, given }: TaskState): boolean => {
+    const spec = specs.get(id);
+    return !!spec && !!given && wording(spec) !== wording(given);
+  };
+  const ids = (tasks: TaskState[]): string[] => tasks.map(({ id }) => id);
+
+  const known = tasksInOrder(state);
+  const unfinished = known.filter((task) => !isSettled(task) && task.work);
+  const kept = unfinished.filter((task) => specs.has(task.id) && !task.skipRequested);
+  const failed = kept.filter((task) => task.status === 'failed');
+  const waiting = kept.filter((task) => task.status !== 'failed');
+  const restarted = waiting.filter((task) => changed(task) && !task.attempt?.submission?.prepared);
+  const hasBegun = (task?: TaskState): boolean =>
+    !!task && (isSettled(task) || !!task.work || task.skipRequested);
+  return {
+    plan,
+    notes,
+    retried: ids(failed),
+    restarted: ids(restarted),
+    continued: ids(waiting.filter((task) => !restarted.includes(task))),
+    pending: [...specs.keys()].filter((id) => !hasBegun(state.tasks.get(id))).sort(compareTaskIds),
+    removed: ids(unfinished.filter((task) => !specs.has(task.id))),
+    outdated: ids(known.filter((task) => task.status === 'done' && changed(task))),
+    unwinds: failed.some((task) => task.work?.worktree === WORKSPACE),
+    agents: kept.map((task) => ({
+      name: task.id,
+      task: task.title,
+      phase: phaseOf(state, task) ?? 'work',
+      reason: task.failure ?? task.held?.reason ?? state.stop?.reason ?? unstopped,
+    })),
+  };
+}
+
+export function describeResume(resume: ResumePlan): string[] {
+  const line = (ids: string[], what: string): string[] => (ids.length > 0 ? [`${listed(ids)}: ${what}`] : []);
+  return [
+    ...resume.notes,
+    ...line(resume.continued, 'going on from where it was'),
+    ...line(
+      resume.retried,
+      `trying again on the work so far${resume.unwinds ? ', with the FAILED commit unwound' : ''}`,
+    ),
+    ...line(resume.restarted, 'the text has changed, so a fresh conversation begins on the work so far'),
+    ...line(resume.removed, 'no longer in the feature, so skipped'),
+    ...line(resume.outdated, 'the text has changed since it was done; left as it is'),
+    ...line(resume.pending, 'to do'),
+  ];
+}
+
+export interface Overrides {
+  limits?: Partial<Limits>;
+  allowFailing?: boolean;
+}
+
+/** A flag wins. Otherwise a limit keeps its value until its setting changes. */
+export function termsFor(before: RunTerms, configured: Limits, overrides: Overrides): RunTerms {
+  const limits = Object.entries(configured).map(([key, setting]) => {
+    const name = key as keyof Limits;
+    return [
+      name,
+      overrides.limits?.[name] ?? (setting === before.configured[name] ? before.limits[name] : setting),
+    ];
+  });
+  return {
+    limits: Limits.parse(Object.fromEntries(limits)),
+    configured,
+    allow_failing: overrides.allowFailing ?? before.allow_failing,
+  };
+}
+
+/** Whether a resume would set anything going, in a session that has a live worker. */
+export function isWaiting(state: SessionState): boolean {
+  return (
+    state.stop !== null || [...state.tasks.values()].some((task) => task.held || task.status === 'failed')
+  );
+}
+
+export function recordResume(
+  record: SessionRecord,
+  resume: ResumePlan,
+  settings: Settings,
+  terms: RunTerms,
+  step?: string,
+): void {
+  const { run } = record.state;
+  record.update((state) => {
+    assertOpen(state);
+    if (state.run !== run || (step && record.has('session_resume', step))) return [];
+    return [
+      planEvent(state, resume.plan),
+      ...resume.removed.map((id) => ({ type: 'skip_requested' as const, payload: { task_id: id } })),
+      {
+        type: 'session_resume',
+        payload: {
+          step,
+          session_id: state.id,
+          last_stop: state.stop?.reason ?? null,
+          retried: resume.retried,
+          restarted: resume.restarted,
+          pending: [...resume.restarted, ...resume.continued, ...resume.pending],
+          unwound_commit: resume.unwinds,
+          plan: describeResume(resume).join('; '),
+          worker_model: settings.worker.model,
+          evaluator_model: settings.evaluator.model,
+          terms,
+        },
+      },
+      // Only a signal has a step, and its sender has no terminal that shows the plan.
+      !!step &&
+        resume.notes.length > 0 && { type: 'notice', payload: { step, text: resume.notes.join('\n') } },
+    ];
+  });
+}

@@ -1,0 +1,122 @@
+// A session as `--json` and the notify command give it.
+import fs from 'node:fs';
+import path from 'node:path';
+import { Repo } from '../git/repo';
+import { Worktree } from '../git/worktree';
+import { clusterAddress } from '../inputs/settings/environment';
+import type { Caps } from '../inputs/settings/model';
+import { configuredCaps } from '../inputs/settings/resolve-settings';
+import { type Env, type Home, keptMachineName, workerLockFile } from '../system/home';
+import { isLocked } from '../system/lock';
+import { masked } from '../text/api-keys';
+import { proofStanding, type Standing } from './proof/standing';
+import type { StopReason } from './record/events';
+import { commandUnderWay, isHalfLanded } from './record/jobs';
+import { nextAfterStop } from './record/next-command';
+import { overviewOf, type RunState, runStateOf } from './record/overview';
+import { type Phase, phaseOf } from './record/position';
+import { readRunningMs } from './record/running-time';
+import type { SessionRecord } from './record/session-record';
+import { type SessionState, tasksInOrder, type TaskStatus } from './record/state';
+
+export interface TaskStatusView {
+  id: string;
+  title: string;
+  status: TaskStatus;
+  phase: Phase | null;
+  iteration: number;
+  commit: string | null;
+  /** Why it has failed or waits, or the provider's fault that it is waiting out. */
+  note: string | null;
+}
+
+export interface Status {
+  id: string;
+  state: RunState;
+  stop: StopReason | null;
+  stop_detail: string | null;
+  archived: boolean;
+  /** The machine whose worker it needs. */
+  machine: string | null;
+  source: string;
+  feature: string;
+  branch: string;
+  target: string | null;
+  workspace: string;
+  worktree: 'ok' | 'stale' | 'missing' | 'archived';
+  tasks: TaskStatusView[];
+  spend_usd: number;
+  spend_estimated: boolean;
+  unconfirmed_usd: number;
+  tokens: number;
+  running_seconds: number;
+  caps: Caps;
+  proof: Standing['proof'];
+  /** Why Proof is not current. */
+  proof_detail: string | null;
+  next: string | null;
+}
+
+function nextCommand(state: SessionState, runState: RunState, standing: Standing, env: Env): string | null {
+  if (state.archived) return null;
+  const begun = commandUnderWay(state) ?? (state.stop && isHalfLanded(state) && 'accept');
+  if (begun) return `tilth ${begun} ${state.id}`;
+  if (state.closing) return `tilth ${state.closing} ${state.id}`;
+  if (runState === 'running') return `tilth follow ${state.id}`;
+  if (runState !== 'done') return nextAfterStop(state, configuredCaps(env));
+  if (standing.proof !== 'current') return standing.renew;
+  return `tilth ${state.target ? 'accept' : 'pr'} ${state.id}`;
+}
+
+function worktreeState({ state, paths }: SessionRecord, repo: Repo | null): Status['worktree'] {
+  if (state.archived) return 'archived';
+  if (!fs.existsSync(paths.worktree())) return 'missing';
+  return repo && Worktree.open(repo, paths.worktree()) ? 'ok' : 'stale';
+}
+
+export async function statusOf(record: SessionRecord, home: Home, env: Env): Promise<Status> {
+  const { state } = record;
+  const repo = await Repo.find(state.source, env);
+  const standing = await proofStanding(record, repo);
+  const { stop, spend_usd, tokens } = overviewOf(state);
+  const runState = runStateOf(stop, isLocked(workerLockFile(home)));
+  const { usd, minutes, iterations, evaluations } = state.terms.limits;
+  return {
+    id: record.id,
+    state: runState,
+    stop,
+    stop_detail: state.stop?.detail ?? null,
+    archived: state.archived,
+    machine: keptMachineName(home),
+    source: state.source,
+    feature: path.basename(state.featureDir),
+    branch: state.branch,
+    target: state.target,
+    workspace: record.paths.worktree(),
+    worktree: worktreeState(record, repo),
+    tasks: tasksInOrder(state).map((task) => ({
+      id: task.id,
+      title: masked(task.title, record.secrets),
+      status: task.status,
+      phase: phaseOf(state, task),
+      iteration: task.iteration,
+      commit: task.commit,
+      note:
+        task.failure ??
+        task.held?.reason ??
+        (task.retry && `${stop ? 'last fault' : 'retrying'}: ${task.retry.message}`),
+    })),
+    spend_usd,
+    spend_estimated: state.someCostEstimated,
+    unconfirmed_usd: Number(state.unconfirmedUsd.toFixed(10)),
+    tokens,
+    running_seconds: Math.round(readRunningMs(record) / 100) / 10,
+    caps: { usd, minutes, iterations, evaluations },
+    proof: standing.proof,
+    proof_detail: standing.proof === 'current' ? null : standing.why,
+    next:
+      runState === 'crashed' && clusterAddress(env)
+        ? 'tilth worker'
+        : nextCommand(state, runState, standing, env),
+  };
+}

@@ -1,0 +1,59 @@
+// What a step is given, and the events that any step may write.
+import type { Worktree } from '../git/worktree';
+import { digest } from '../text/digest';
+import type { LiveSession } from './live-session';
+import type { Cause, NewEvent, Role } from './record/events';
+import type { Job } from './record/jobs';
+import type { Attempt, TaskState, Work } from './record/state';
+
+export interface SessionStep {
+  session: LiveSession;
+  signal: AbortSignal;
+}
+
+export interface TaskStep extends SessionStep {
+  task: TaskState;
+}
+
+export interface AttemptStep extends TaskStep {
+  attempt: Attempt;
+  work: Work;
+  /** The commit that the task's work is measured from. */
+  base: string;
+  worktree: Worktree;
+}
+
+export type TaskWork = (step: TaskStep) => Promise<void>;
+
+export interface JobStep extends SessionStep {
+  job: Job;
+}
+
+export type JobWork = (step: JobStep) => Promise<void>;
+
+/** The task waits where it is. */
+export function holdEvent(task: TaskState, cause: Cause): NewEvent {
+  return { type: 'task_held', payload: { task_id: task.id, ...cause } };
+}
+
+/** The fields that tie an event to its task and iteration. */
+export function traceFields(
+  { session, task }: TaskStep,
+  iter = task.iteration,
+  attempt = task.attempts,
+): { task_id: string; trace_id: string; span_id: string; iter: number } {
+  const trace = digest(`${session.id}/${task.id}/${attempt}`);
+  return { task_id: task.id, trace_id: trace, span_id: digest(`${trace}/${iter}`, 16), iter };
+}
+
+export function promptEvent(
+  where: ReturnType<typeof traceFields> & { step: string },
+  role: Role,
+  system: string,
+  content: string,
+): NewEvent {
+  return {
+    type: 'prompt_assembled',
+    payload: { ...where, role, system, content, chars: content.length, truncated: false },
+  };
+}

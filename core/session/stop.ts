@@ -1,0 +1,82 @@
+import { cancellable } from '../system/cancellation';
+import { counted } from '../text/format';
+import { settleLostRequests } from './budget';
+import { endStrayCommands } from './commands';
+import type { LiveSession } from './live-session';
+import { forgetLaunch } from './notify';
+import { type Cause, FailureReason } from './record/events';
+import { isSettled, type SessionState, type TaskState } from './record/state';
+import { saveWork } from './worktrees/snapshots';
+import { openWorktree, removeTaskFolders } from './worktrees/worktrees';
+
+/** A pause must not wait long for git. */
+const SAVE_WITHIN_MS = 5000;
+
+function failureCause({ id, terms }: SessionState, task: TaskState): Cause {
+  const { iterations, evaluations } = terms.limits;
+  const reason = FailureReason.catch('no_case').parse(task.failure);
+  const [what, flag] = {
+    iter_cap: [
+      `reached its cap of ${counted(task.iteration, 'iteration')}`,
+      ` --iterations ${iterations * 2}`,
+    ],
+    evaluator_cap: [
+      `was not accepted in ${counted(evaluations, 'review')}`,
+      ` --evaluations ${evaluations * 2}`,
+    ],
+    no_case: ['got three replies in a row with no tool call', ''],
+  }[reason];
+  const kept = task.ref ? `under ${task.ref}` : 'as a FAILED commit';
+  return {
+    reason,
+    detail: `${task.id} ${what}. Its work is kept ${kept}.`,
+    next: `tilth resume ${id}${flag}`,
+  };
+}
+
+/** Null if the record has changed since the workflow decided, as when a cap was raised meanwhile. */
+export function stopCause(state: SessionState, revision: number, taskId?: string): Cause | null {
+  if (state.halt) return state.halt;
+  const task = state.tasks.get(taskId ?? '');
+  if (!task || state.revision !== revision) return null;
+  return task.held ?? failureCause(state, task);
+}
+
+/** Leaves every worktree as its task left it, and saved, so that the user can look at it or lose it. */
+async function saveWorktrees(session: LiveSession): Promise<void> {
+  await endStrayCommands(session);
+  for (const [name, { pinned }] of session.state.worktrees) if (pinned) await openWorktree(session, name);
+  for (const task of session.state.tasks.values()) {
+    if (isSettled(task)) await removeTaskFolders(session, task);
+    else if (task.attempt && task.work?.base && (task.work.unsaved || task.work.editsSince.length > 0)) {
+      await saveWork(session, task, await openWorktree(session, task.work.worktree), task.work.base);
+    }
+  }
+}
+
+/** Ends the run, if `decide` gives a cause both before and after its steps in flight have been cut. */
+export function stopSession(session: LiveSession, decide: () => Cause | null): Promise<void> {
+  const { registry, state } = session;
+  return registry.exclusive('stop', async () => {
+    if (state.stop || session.gone || !decide()) return;
+    registry.cut();
+    await registry.ended('aborted');
+    session.freeReserve();
+    // Whatever stops the session may stop this too, and the next run makes up for it.
+    await cancellable(AbortSignal.timeout(SAVE_WITHIN_MS), () => saveWorktrees(session)).catch(
+      () => undefined,
+    );
+    settleLostRequests(session);
+    const silent = !session.notifyCommand;
+    session.record.update(() => {
+      const cause = state.stop ? null : decide();
+      const payload = cause && {
+        ...cause,
+        step: `run/${state.run}`,
+        running_ms: Math.round(session.clock.runningMs),
+      };
+      return payload ? [{ type: 'stop', payload }, silent && { type: 'notified', payload: {} }] : [];
+    });
+    await forgetLaunch(session);
+  });
+}

@@ -1,0 +1,173 @@
+// Whatever someone has left in a worktree is kept, and named, before the session moves on from it.
+import fs from 'node:fs';
+import path from 'node:path';
+import { canonical, registeredAdminDirs } from '../../git/admin-dir';
+import { displacedRef, keptRef } from '../../git/refs';
+import type { Snapshot } from '../../git/snapshot';
+import type { Worktree } from '../../git/worktree';
+import { listed, shortSha } from '../../text/format';
+import { commitsLeftBehind, partsInGitDir } from '../cleanup/git-state';
+import { detachSubmodules, trackedRepos } from '../cleanup/inner-repos';
+import { rescue } from '../cleanup/rescue';
+import type { LiveSession } from '../live-session';
+import { occupantOf, WORKSPACE } from '../record/state';
+import { headRef, isPlaceholder } from '../source';
+import { assertBranchIsFree } from './branch';
+
+async function keep(session: LiveSession, name: string, commit: string, what: string): Promise<void> {
+  const ref = keptRef(session.id, shortSha(name));
+  await (await session.repo()).setRef(ref, commit);
+  session.append({ type: 'notice', payload: { step: ref, text: `${what} kept under ${ref}.` } });
+}
+
+/** The ref is named after the tree, so a retry makes no second one. */
+async function keepFiles(session: LiveSession, tree: string, parent: string, what: string): Promise<void> {
+  const repo = await session.repo();
+  const commit = await repo.commitTree({ tree, parents: [parent], message: what, sign: false });
+  await keep(session, tree, commit, `${what} are`);
+}
+
+/** Keeps `commit` if, once the session's branch is at `tip`, no ref would lead to it. */
+async function keepCommit(session: LiveSession, name: string, commit: string, tip: string): Promise<void> {
+  const repo = await session.repo();
+  if (commit === tip || (await repo.isAncestor(commit, tip))) return;
+  const subject = await repo.git([
+    'log',
+    '--max-count=1',
+    '--no-show-signature',
+    '--format=%s',
+    commit,
+    '--',
+  ]);
+  // The files still hold the work of our own placeholder. One that the user has amended is theirs.
+  const placeholder = occupantOf(session.state, name)?.work?.placeholder ?? commit;
+  if (isPlaceholder(subject) && commit === placeholder) return;
+  const holders = await repo.git([
+    'for-each-ref',
+    '--format=%(refname)',
+    '--contains',
+    commit,
+    'refs/heads',
+    'refs/tags',
+  ]);
+  const moving = name === WORKSPACE ? headRef(session.state.branch) : null;
+  if (holders.split('\n').some((ref) => ref && ref !== moving)) return;
+  await keep(
+    session,
+    commit,
+    commit,
+    `The session moves on from the commit ${shortSha(commit)} (${subject}). It is`,
+  );
+}
+
+async function keepStaged(
+  session: LiveSession,
+  name: string,
+  worktree: Worktree,
+  head: string,
+  next: string,
+): Promise<void> {
+  const repo = await session.repo();
+  const staged = await worktree.stagedTree();
+  if (!staged || staged === occupantOf(session.state, name)?.work?.snapshot) return;
+  // An index that a cut, or a move from elsewhere, left at another commit holds nothing of its own.
+  const committed = await repo.git(['rev-list', '--max-count=100', '--format=%T', head, next, '--']);
+  if (committed.includes(staged)) return;
+  const changed = new Set(await repo.changedPaths(head, staged));
+  if ((await repo.changedPaths(staged, next)).some((file) => changed.has(file)))
+    await keepFiles(session, staged, head, `The files that were staged in ${worktree.dir}`);
+}
+
+/** Keeps the commits and the staged files that only this worktree's HEAD and index hold. Gives where HEAD is. */
+async function keepGitState(
+  session: LiveSession,
+  name: string,
+  worktree: Worktree,
+  next: string,
+): Promise<string | null> {
+  const head = await worktree.head();
+  if (!head) return null;
+  await keepCommit(session, name, head.commit, next);
+  await keepStaged(session, name, worktree, head.commit, next);
+  return head.commit;
+}
+
+/** A worktree's git dir outlasts its folder. This keeps what only it holds, before both are made again at `next`. */
+export async function keepFromGitDir(session: LiveSession, name: string, next: string): Promise<void> {
+  const repo = await session.repo();
+  for (const gitDir of registeredAdminDirs(repo.commonDir, canonical(session.paths.worktree(name))))
+    for (const { commit } of await partsInGitDir(repo, gitDir, name, undefined))
+      await keepCommit(session, name, commit, next);
+}
+
+/** Puts the worktree's HEAD and index at `commit`, and for the workspace the session's branch too. */
+export async function moveHead(
+  session: LiveSession,
+  name: string,
+  worktree: Worktree,
+  commit: string,
+): Promise<void> {
+  const head = await keepGitState(session, name, worktree, commit);
+  if (name !== WORKSPACE) return worktree.setHead(commit, null);
+  await assertBranchIsFree(session);
+  const { branch } = session.state;
+  const tip = await (await session.repo()).resolve(headRef(branch));
+  if (tip && tip !== head) await keepCommit(session, name, tip, commit);
+  await worktree.setHead(commit, branch, tip);
+}
+
+/** Adds files that are about to be put back to a chain of such commits. Most are only what a check left. */
+export async function keepDisplaced(session: LiveSession, tree: string, base: string): Promise<void> {
+  const repo = await session.repo();
+  const ref = displacedRef(session.id);
+  await session.registry.exclusive('displace', async () => {
+    const parents = [(await repo.resolve(ref)) ?? base];
+    const message = 'Files that were put back';
+    await repo.setRef(ref, await repo.commitTree({ tree, parents, message, sign: false }));
+  });
+}
+
+async function moveOut(session: LiveSession, files: string[]): Promise<void> {
+  const places: string[] = [];
+  // In order, so that a folder takes those inside it along.
+  for (const file of files.toSorted())
+    if (fs.existsSync(file)) places.push(await rescue(session.deps.home, session.paths, file));
+  const text = `What git cannot save was moved out of the worktree, to ${listed(places)}.`;
+  session.append(places.length > 0 && { type: 'notice', payload: { text } });
+}
+
+/** Moves what no snapshot can hold out of the worktree, to `rescued/` in the home. */
+export async function rescueUnsaved(
+  session: LiveSession,
+  name: string,
+  worktree: Worktree,
+  base: string,
+  { nestedRepos, oversized }: Snapshot,
+): Promise<void> {
+  const files = [...nestedRepos, ...oversized, ...(await worktree.editsInSubmodules(base))];
+  await moveOut(
+    session,
+    files.map((file) => path.join(session.paths.worktree(name), file)),
+  );
+}
+
+/** Before a task's own worktree is removed: keeps all that it holds beyond the commit `saved`. */
+export async function keepRemains(
+  session: LiveSession,
+  name: string,
+  worktree: Worktree,
+  saved: string,
+): Promise<void> {
+  const repo = await session.repo();
+  const dir = session.paths.worktree(name);
+  const snapshot = await worktree.snapshot(saved);
+  if (snapshot.tree !== (await repo.treeOf(saved)))
+    await keepFiles(session, snapshot.tree, saved, `The last edits in ${dir}`);
+  await keepGitState(session, name, worktree, saved);
+  for (const commit of await commitsLeftBehind({ ...repo.place, gitDir: worktree.gitDir }))
+    await keepCommit(session, name, commit, saved);
+
+  const inner = (await trackedRepos(repo, dir, snapshot.tree)).map((folder) => path.join(dir, folder));
+  await moveOut(session, [...inner, ...(await detachSubmodules(repo, session.paths, dir, inner))]);
+  await rescueUnsaved(session, name, worktree, saved, snapshot);
+}

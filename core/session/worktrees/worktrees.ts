@@ -1,0 +1,195 @@
+// A session's worktrees: made when first needed, and rebuilt from the record when lost.
+import fs from 'node:fs';
+import path from 'node:path';
+import { redoEdit } from '../../agent/tools/file-tools';
+import { snapshotRef, wipRef } from '../../git/refs';
+import type { Repo } from '../../git/repo';
+import { isRefusal, unlessRefusal } from '../../git/run';
+import { Worktree } from '../../git/worktree';
+import { currentSignal } from '../../system/cancellation';
+import { isDiskFull, TilthError } from '../../system/errors';
+import { rescue } from '../cleanup/rescue';
+import { endStrayCommands } from '../commands';
+import type { LiveSession } from '../live-session';
+import { occupantOf, type TaskState, type Work, WORKSPACE } from '../record/state';
+import { branchTip } from './branch';
+import { keepFromGitDir, keepRemains } from './keep';
+import { releasePin } from './pins';
+import { refillLostFiles } from './power-cut';
+
+const opened = new WeakMap<Repo, Map<string, Worktree>>();
+
+function find(repo: Repo, dir: string): Worktree | null {
+  const known = opened.get(repo) ?? new Map<string, Worktree>();
+  opened.set(repo, known);
+  const cached = known.get(dir);
+  const worktree =
+    cached && fs.existsSync(dir) && fs.existsSync(path.join(cached.gitDir, 'gitdir'))
+      ? cached
+      : Worktree.open(repo, dir);
+  if (worktree) known.set(dir, worktree);
+  return worktree;
+}
+
+/** Throws if git would not ignore the copy. No snapshot takes it either way, so a task's own rules may expose it. */
+async function assertIgnored(
+  session: LiveSession,
+  name: string,
+  worktree: Worktree,
+  file: string,
+  isFolder: boolean,
+): Promise<void> {
+  const asGitSeesIt = `./${path.normalize(isFolder ? `${file}/` : file)}`;
+  const allow = occupantOf(session.state, name) ? 1 : undefined;
+  await worktree
+    .git(['--no-literal-pathspecs', 'check-ignore', '--quiet', '--', asGitSeesIt], { allow })
+    .catch(() => {
+      throw new TilthError(
+        `${file} is listed under \`copy\`, but the session's .gitignore does not cover it.`,
+        {
+          hint: 'Take it off the list, or add it to .git/info/exclude.',
+        },
+      );
+    });
+}
+
+/** Copies the project's `copy` files that the worktree lacks. */
+async function copyFromCheckout(session: LiveSession, name: string, worktree: Worktree): Promise<void> {
+  const dir = session.paths.worktree(name);
+  await worktree.leaveOutCopied(session.project.copy);
+  for (const file of session.project.copy) {
+    const [from, to] = [path.join(session.state.source, file), path.join(dir, file)];
+    if (fs.lstatSync(to, { throwIfNoEntry: false })) continue;
+    if (!fs.existsSync(from)) {
+      const text = `${file} is listed under \`copy\`, but the checkout has no such file.`;
+      session.append({ type: 'notice', payload: { step: `copy/${session.state.run}/${file}`, text } });
+      continue;
+    }
+    await assertIgnored(session, name, worktree, file, fs.statSync(from).isDirectory());
+    // In one step, so that a file which is there is whole.
+    const staged = session.paths.file('copy', name);
+    await fs.promises.rm(staged, { recursive: true, force: true });
+    const filter = (): boolean => !currentSignal()?.aborted;
+    await fs.promises.cp(from, staged, { recursive: true, dereference: true, filter });
+    currentSignal()?.throwIfAborted();
+    fs.mkdirSync(path.dirname(to), { recursive: true });
+    fs.renameSync(staged, to);
+  }
+}
+
+/** Takes account of the ignored files that were added to a worktree, or cleaned out of it, while the session waited. */
+export async function reviewIgnoredFiles(session: LiveSession, name: string): Promise<void> {
+  const worktree = find(await session.repo(), session.paths.worktree(name));
+  if (!worktree) return;
+  await copyFromCheckout(session, name, worktree);
+  const step = `cleaned/${session.state.run}/${name}`;
+  if (await worktree.hasLostSetup())
+    session.append({ type: 'worktree_ready', payload: { worktree: name, step } });
+  const since = session.state.worktrees.get(name)?.openSince;
+  // Files that git cannot read are for the worker to mend, and must not keep it from being asked.
+  if (since) await worktree.leaveOutIgnoredSince(Date.parse(since)).catch(unlessRefusal);
+}
+
+/** A folder that git no longer knows may hold the user's edits, so it is moved and not removed. */
+function moveAside(session: LiveSession, dir: string): void {
+  const aside = `${dir}.stale-${Date.now()}`;
+  fs.renameSync(dir, aside);
+  session.append({
+    type: 'notice',
+    payload: { text: `Git no longer knew ${dir}. Its files are now in ${aside}.` },
+  });
+}
+
+async function build(session: LiveSession, repo: Repo, name: string): Promise<Worktree> {
+  const { state } = session;
+  const dir = session.paths.worktree(name);
+  const task = occupantOf(state, name);
+  const work = task?.work;
+  // Work is rebuilt on the commit that it was done on, even if the branch has moved since.
+  const stoodOn = work?.placeholder ?? work?.base;
+  const tip = await branchTip(session);
+  const commit = stoodOn && (await repo.has(stoodOn)) ? stoodOn : tip;
+
+  const halfMade = state.worktrees.get(name)?.ready === false;
+  if (fs.existsSync(dir) && !halfMade) moveAside(session, dir);
+  await keepFromGitDir(session, name, name === WORKSPACE ? tip : commit);
+  session.append({ type: 'worktree_creating', payload: { worktree: name } });
+  const worktree = await Worktree.create(repo, dir, { commit, branch: null });
+  if (task && work?.snapshot) {
+    // A crash can leave the ref one snapshot ahead of the record, and `git gc` then prunes the recorded one.
+    const files = (await repo.has(work.snapshot)) ? work.snapshot : snapshotRef(session.id, task.id);
+    await worktree.restore(commit, files);
+  }
+  await copyFromCheckout(session, name, worktree);
+  for (const call of work?.editsSince ?? []) await redoEdit(session, name, worktree, call);
+  if (name === WORKSPACE) await worktree.attach(state.branch);
+  session.append({ type: 'worktree_ready', payload: { worktree: name } });
+  return worktree;
+}
+
+/** The worktrees that this worker has looked over since it took the session up. */
+const inspected = new WeakMap<LiveSession, Set<string>>();
+
+/** The worktree, with nothing left in it of a command, a check or a write that a crash cut short. */
+export function openWorktree(session: LiveSession, name: string): Promise<Worktree> {
+  return session.registry.exclusive(`open ${name}`, async () => {
+    await endStrayCommands(session);
+    const repo = await session.repo();
+    const known = session.state.worktrees.get(name);
+    const seen = inspected.get(session) ?? new Set();
+    const found = known?.ready === false ? null : find(repo, session.paths.worktree(name));
+    if (found) {
+      // Tilth 0.2 made this one.
+      if (!known) session.append({ type: 'worktree_ready', payload: { worktree: name } });
+      await found.leaveOutCopied(session.state.plan?.project.copy ?? []);
+      if (known && !seen.has(name)) await refillLostFiles(session, name, found);
+      if (known?.pinned && !session.pinning.has(name)) await releasePin(session, found, known.pinned);
+    }
+    const worktree = found ?? (await build(session, repo, name));
+    inspected.set(session, (inspected.get(session) ?? seen).add(name));
+    return worktree;
+  });
+}
+
+/**
+ * The task's worktree, for a step that must end the task whatever the files are. If git cannot take them, the folder
+ * is moved to `rescued/` and built again from the last snapshot.
+ */
+export async function openSavable(session: LiveSession, task: TaskState, work: Work): Promise<Worktree> {
+  const worktree = await openWorktree(session, work.worktree);
+  const base = (await worktree.head())?.commit ?? (await branchTip(session));
+  try {
+    await worktree.snapshot(base);
+    return worktree;
+  } catch (error) {
+    if (!isRefusal(error) || isDiskFull(error)) throw error;
+    const tree =
+      work.snapshot ?? (await (await session.repo()).treeOf(work.placeholder ?? work.base ?? base));
+    // This forgets the edits since, which would only make the same files again.
+    session.append({ type: 'snapshot', payload: { task_id: task.id, tree } });
+    const place = await rescue(session.deps.home, session.paths, session.paths.worktree(work.worktree));
+    const text = `Git cannot take the files of ${task.id}, so they are now in ${place}. Its last snapshot stands in for them.\n${error.message}`;
+    session.append({ type: 'notice', payload: { text } });
+    return openWorktree(session, work.worktree);
+  }
+}
+
+async function removeLane(session: LiveSession, task: TaskState): Promise<void> {
+  const repo = await session.repo();
+  const dir = session.paths.worktree(task.id);
+  const worktree = find(repo, dir);
+  const saved =
+    worktree && ((await repo.resolve(task.commit ?? task.ref ?? '')) ?? (await worktree.head())?.commit);
+  if (worktree && saved) await keepRemains(session, task.id, worktree, saved);
+  await repo.deleteRefs(wipRef(session.id, task.id));
+  await Worktree.remove(repo, dir);
+}
+
+/** Frees what a finished task no longer needs. What cannot be freed now is tried again at the next stop. */
+export async function removeTaskFolders(session: LiveSession, task: TaskState): Promise<void> {
+  const { paths } = session;
+  await Promise.allSettled([
+    fs.existsSync(paths.worktree(task.id)) && removeLane(session, task),
+    fs.existsSync(paths.temp(task.id)) && Worktree.remove(null, paths.temp(task.id)),
+  ]);
+}

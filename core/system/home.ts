@@ -1,0 +1,37 @@
+import os from 'node:os';
+import path from 'node:path';
+import { digest } from '../text/digest';
+import { readText, writeText } from './files';
+
+export type Env = Record<string, string | undefined>;
+
+/** Where the product keeps its own data. All three are absolute. */
+export interface Home {
+  dir: string;
+  sessionsDir: string;
+  envFile: string;
+}
+
+/** Held by the home's one worker for as long as it lives. */
+export function workerLockFile(home: Home): string {
+  return path.join(home.dir, 'service', 'worker.lock');
+}
+
+export function userHomeDir(env: Env): string {
+  return env.HOME || os.homedir();
+}
+
+const machineFile = (home: Home): string => path.join(home.dir, 'machine');
+
+export function keptMachineName(home: Home): string | null {
+  return readText(machineFile(home))?.trim() || null;
+}
+
+/** Names this machine and home, and their task queue. It is kept, since a laptop's host name changes with its network. */
+export function machineName(home: Home): string {
+  const kept = keptMachineName(home);
+  if (kept) return kept;
+  const name = `${os.hostname()}-${digest(home.dir, 6)}`;
+  writeText(machineFile(home), `${name}\n`);
+  return name;
+}
