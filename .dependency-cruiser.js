@@ -31,7 +31,7 @@ module.exports = {
       'workflows-load-no-io',
       { path: '^workflows/' },
       {
-        pathNot: '^workflows/|@temporalio/workflow/|^core/session/record/status-rules\\.ts$',
+        pathNot: '^workflows/|@temporalio/workflow/',
         dependencyTypesNot: ['type-only'],
       },
     ),

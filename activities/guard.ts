@@ -2,11 +2,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Launch, readLaunch, removeLaunch } from '../core/session/launch';
 import type { LiveSession } from '../core/session/live-session';
-import { type SessionKey, type StepKey, taskFacts } from '../core/session/record/facts';
-import { type Job, jobEndEvent, openJob, parseHandle } from '../core/session/record/jobs';
-import { nextStep } from '../core/session/record/position';
+import { positionOf, type SessionKey, SKIP_POSITION, type StepKey } from '../core/session/record/facts';
+import { jobEndEvent, openJob, parseHandle } from '../core/session/record/jobs';
+import { activeConversation, needsSetup } from '../core/session/record/position';
+import type { Job } from '../core/session/record/state';
 import {
   type AttemptStep,
+  type ConversationStep,
   holdEvent,
   type JobWork,
   type SessionStep,
@@ -18,7 +20,7 @@ import { cancellable } from '../core/system/cancellation';
 import type { Sessions } from './sessions';
 
 /** Failing the attempt leaves the step to the next worker. */
-export function refuseWhileDraining(session: LiveSession): void {
+function refuseWhileDraining(session: LiveSession): void {
   if (session.draining.aborted) throw new Error('The worker is shutting down.');
 }
 
@@ -26,7 +28,7 @@ export function refuseWhileDraining(session: LiveSession): void {
 const GRACE_MS = 1000;
 
 /** Runs a step's work. What fails only because the step was cut is no failure: the next try makes up for it. */
-export async function untilCut(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
+async function untilCut(signal: AbortSignal, work: () => Promise<void>): Promise<void> {
   const overdue = new AbortController();
   signal.addEventListener(
     'abort',
@@ -54,18 +56,17 @@ export function runSessionStep(
 
 export function runTaskStep(session: LiveSession, key: StepKey, work: TaskWork): Promise<void> {
   const { state } = session;
-  const isCut = (): boolean => {
-    if (key.next === 'skip') return session.gone || state.halt !== null;
-    const task = state.tasks.get(key.task);
-    return session.halted || !task || nextStep(state, task) === 'skip';
-  };
+  // A stopped session, and a task that waits, still carry out a skip.
+  const isSkip = key.position === SKIP_POSITION;
+  const isCut = (): boolean =>
+    isSkip
+      ? session.gone || state.halt !== null
+      : session.halted || (state.tasks.get(key.task)?.skipRequested ?? true);
   return session.registry.run(key.task, isCut, async (signal) => {
     refuseWhileDraining(session);
     const task = state.tasks.get(key.task);
-    if (!task || isCut() || state.revision !== key.revision || (task.held && key.next !== 'skip')) return;
-    const { attempt, iteration, next, call } = taskFacts(state, task);
-    if (attempt !== key.attempt || iteration !== key.iteration || next !== key.next || call !== key.call)
-      return;
+    if (!task || isCut() || (task.held && !isSkip)) return;
+    if (state.revision !== key.revision || positionOf(state, task) !== key.position) return;
     // The cause goes to the record and not to Temporal, since it can quote paths and code.
     await untilCut(signal, () => work({ session, task, signal })).catch(
       (error: unknown) => session.gone || session.append(holdEvent(task, session.causeOf(error))),
@@ -73,22 +74,27 @@ export function runTaskStep(session: LiveSession, key: StepKey, work: TaskWork):
   });
 }
 
-/** For steps within a conversation. A worktree that had to be rebuilt is set up first, so the step may have to wait. */
+/** Gives the step its worktree. One that had to be rebuilt must be set up first, and the step then does nothing. */
 export function inAttempt(perform: (step: AttemptStep) => Promise<void>): TaskWork {
   return async (step) => {
     const { attempt, work } = step.task;
     if (!attempt || !work?.base) return;
     const worktree = await openWorktree(step.session, work.worktree);
-    if (nextStep(step.session.state, step.task) === 'setup' || step.signal.aborted) return;
+    if (needsSetup(step.session.state, step.task) || step.signal.aborted) return;
     // A command that a crash cut may have begun the operation itself, and its step ends that.
-    if (!attempt.openCall || attempt.submission) assertNoOperation(worktree);
+    if (!attempt.conversation.openCall || attempt.submission) assertNoOperation(worktree);
     await perform({ ...step, attempt, work, base: work.base, worktree });
   };
 }
 
-// What makes a step of `done` or `accept` safe to ask for: it runs only while the record has that job open.
+export function inConversation(perform: (step: ConversationStep) => Promise<void>): TaskWork {
+  return inAttempt(async (step) => {
+    const conversation = activeConversation(step.task);
+    if (conversation) await perform({ ...step, conversation });
+  });
+}
 
-/** Null unless the job is open, and a shell has lent it its environment. */
+/** Returns null unless the record has the job open, and a command has saved its environment for it. */
 export function jobAt(
   sessions: Sessions,
   handle: string,
@@ -100,7 +106,7 @@ export function jobAt(
   return job && job.handle === handle ? { session, job, launch } : null;
 }
 
-/** True if the job is to go on. A failure ends it, with its cause in the record and not in Temporal. */
+/** Returns whether the job is to go on. A failure ends it, with its cause in the record and not in Temporal. */
 export async function runJobStep(sessions: Sessions, handle: string, work: JobWork): Promise<boolean> {
   const found = jobAt(sessions, handle);
   if (!found) return false;

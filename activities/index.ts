@@ -1,12 +1,13 @@
+// Binds each step of `core/` to an activity.
 import { Context } from '@temporalio/activity';
-import { askWorker } from '../core/agent/ask';
 import { compact } from '../core/agent/compaction';
+import { askModel, runTool } from '../core/agent/loop';
 import { review } from '../core/agent/roles/evaluator/review';
 import { beginTask } from '../core/agent/roles/worker/begin';
-import { runTool } from '../core/agent/run-tool';
 import { checkSubmission } from '../core/session/checks/check-submission';
 import { cleanseSession, moveTarget, updateCheckouts, writeNote } from '../core/session/landing/accept';
 import { land } from '../core/session/landing/commit-task';
+import type { LiveSession } from '../core/session/live-session';
 import { notify } from '../core/session/notify';
 import { prepare } from '../core/session/prepare';
 import { conclude } from '../core/session/proof/conclude';
@@ -22,40 +23,39 @@ import {
   totals,
   type Totals,
 } from '../core/session/record/facts';
+import type { SessionState } from '../core/session/record/state';
 import { failTask, skipTask } from '../core/session/set-aside';
-import { unlessSteered } from '../core/session/steering';
 import type { JobWork, TaskWork } from '../core/session/step';
 import { stopCause, stopSession } from '../core/session/stop';
 import { setUpTask } from '../core/session/worktrees/setup';
-import { inAttempt, runJobStep, runSessionStep, runTaskStep } from './guard';
+import { inAttempt, inConversation, runJobStep, runSessionStep, runTaskStep } from './guard';
 import type { Sessions } from './sessions';
 import { applySignal, type Signal } from './signals';
 
 export interface StepResult {
-  id: string;
-  /** Null if the task or the session is gone. */
+  /** Both are null if the session is gone. The task alone is null if the plan no longer has it. */
   task: TaskFacts | null;
   totals: Totals | null;
 }
 
 type TaskActivity = (key: StepKey) => Promise<StepResult>;
 
-/** A step of `done` or `accept`. True if that is to go on. */
+/** A step of `done` or `accept`, which returns whether that job is to go on. */
 type JobActivity = (handle: string) => Promise<boolean>;
 
 export interface Activities {
-  /** Null once the session is archived or reset. */
+  /** Returns null once the session is archived or reset. */
   readRecord(session: string): Promise<SessionFacts | null>;
-  applySignal(session: string, signal: Signal): Promise<void>;
+  applySignal(session: string, signal: Signal): Promise<unknown>;
   prepare(key: SessionKey): Promise<Totals | null>;
-  conclude(key: SessionKey): Promise<void>;
-  /** Stops for the reason that was asked for, else for the one that holds `task` up. */
-  stop(key: SessionKey, task?: string): Promise<void>;
-  notify(key: SessionKey): Promise<void>;
+  conclude(key: SessionKey): Promise<unknown>;
+  /** Stops for the reason that was asked for, or else for the one that holds `task` up. */
+  stop(key: SessionKey, task?: string): Promise<unknown>;
+  notify(key: SessionKey): Promise<unknown>;
 
   beginTask: TaskActivity;
   setUp: TaskActivity;
-  askWorker: TaskActivity;
+  askModel: TaskActivity;
   compact: TaskActivity;
   runTool: TaskActivity;
   runChecks: TaskActivity;
@@ -74,25 +74,35 @@ export interface Activities {
 const HEARTBEAT_MS = 5000;
 
 /** Shows the server that the worker is alive for as long as `work` takes. */
-export async function withHeartbeat<T>(work: Promise<T>): Promise<T> {
+function withHeartbeat<T>(work: Promise<T>): Promise<T> {
   const context = Context.current();
   const beating = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
   return work.finally(() => clearInterval(beating));
 }
 
 export function createActivities(sessions: Sessions): Activities {
+  /** Does `work` if the session is there, and gives its state afterwards, or null if it is gone by then. */
+  async function onSession(
+    id: string,
+    work?: (session: LiveSession) => Promise<void>,
+  ): Promise<SessionState | null> {
+    const session = sessions.open(id);
+    if (session && !session.gone && work) await withHeartbeat(work(session));
+    return session && !session.gone ? session.state : null;
+  }
+  const ofSession = async (
+    id: string,
+    work: (session: LiveSession) => Promise<void>,
+  ): Promise<Totals | null> => {
+    const state = await onSession(id, work);
+    return state && totals(state);
+  };
   const ofTask =
     (work: TaskWork): TaskActivity =>
     async (key) => {
-      const session = sessions.open(key.session);
-      if (session) await withHeartbeat(runTaskStep(session, key, work));
-      if (!session || session.gone) return { id: key.task, task: null, totals: null };
-      const task = session.state.tasks.get(key.task);
-      return {
-        id: key.task,
-        task: task ? taskFacts(session.state, task) : null,
-        totals: totals(session.state),
-      };
+      const state = await onSession(key.session, (session) => runTaskStep(session, key, work));
+      const task = state?.tasks.get(key.task);
+      return { task: state && task ? taskFacts(state, task) : null, totals: state && totals(state) };
     };
   const ofJob =
     (work: JobWork): JobActivity =>
@@ -100,40 +110,23 @@ export function createActivities(sessions: Sessions): Activities {
       withHeartbeat(runJobStep(sessions, handle, work));
 
   return {
-    async readRecord(id) {
-      const session = sessions.open(id);
-      return session && !session.gone ? sessionFacts(session.state) : null;
-    },
-    async applySignal(id, signal) {
-      const session = sessions.open(id);
-      if (session && !session.gone) await applySignal(session, signal);
-    },
-    async prepare(key) {
-      const session = sessions.open(key.session);
-      if (session) await withHeartbeat(runSessionStep(session, key, prepare));
-      return session && !session.gone ? totals(session.state) : null;
-    },
-    async conclude(key) {
-      const session = sessions.open(key.session);
-      if (session) await withHeartbeat(runSessionStep(session, key, conclude));
-    },
-    async stop(key, task) {
-      const session = sessions.open(key.session);
-      if (session)
-        await withHeartbeat(stopSession(session, () => stopCause(session.state, key.revision, task)));
-    },
-    async notify(key) {
-      const session = sessions.open(key.session);
-      if (session) await withHeartbeat(notify(session));
-    },
+    readRecord: (id) => onSession(id).then((state) => state && sessionFacts(state)),
+    applySignal: (id, signal) => ofSession(id, (session) => applySignal(session, signal)),
+    prepare: (key) => ofSession(key.session, (session) => runSessionStep(session, key, prepare)),
+    conclude: (key) => ofSession(key.session, (session) => runSessionStep(session, key, conclude)),
+    stop: (key, task) =>
+      ofSession(key.session, (session) =>
+        stopSession(session, () => stopCause(session.state, key.revision, task)),
+      ),
+    notify: (key) => ofSession(key.session, notify),
 
     beginTask: ofTask(beginTask),
     setUp: ofTask(setUpTask),
-    askWorker: ofTask(inAttempt(askWorker)),
-    compact: ofTask(inAttempt(compact)),
-    runTool: ofTask(inAttempt(runTool)),
-    runChecks: ofTask(inAttempt(unlessSteered(checkSubmission))),
-    review: ofTask(inAttempt(unlessSteered(review))),
+    askModel: ofTask(inConversation(askModel)),
+    compact: ofTask(inConversation(compact)),
+    runTool: ofTask(inConversation(runTool)),
+    runChecks: ofTask(inAttempt(checkSubmission)),
+    review: ofTask(inAttempt(review)),
     land: ofTask(inAttempt(land)),
     skipTask: ofTask(skipTask),
     failTask: (key, reason) => ofTask(inAttempt((step) => failTask(step, reason)))(key),

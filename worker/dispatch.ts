@@ -1,11 +1,10 @@
-// Setting the workflow of a session or a job going, or having it read its record again.
 import type { Client } from '@temporalio/client';
 import { parseHandle } from '../core/session/record/jobs';
 import { type Home, machineName } from '../core/system/home';
 import { thisBuild } from '../core/system/package';
 import { syncSignal } from '../workflows/messages';
 
-/** Starts the workflow if Temporal has none open. The record is all that a new one needs. */
+/** Has the workflow of a session or a job read its record again, and starts it if Temporal has none open. */
 export async function wake(client: Client, home: Home, id: string): Promise<void> {
   const machine = machineName(home);
   await client.workflow.signalWithStart(parseHandle(id)?.kind ?? 'session', {
@@ -13,8 +12,8 @@ export async function wake(client: Client, home: Home, id: string): Promise<void
     args: [id],
     taskQueue: machine,
     signal: syncSignal,
-    // A task that times out is replayed from the start, so a short limit keeps a busy worker from ever catching up.
-    workflowTaskTimeout: '1 minute',
+    // A worker that dies in a workflow task holds its workflow up for this long.
+    workflowTaskTimeout: '10s',
     memo: { machine, workflows: thisBuild().workflows },
   });
 }

@@ -1,4 +1,4 @@
-import type { Client, WorkflowExecutionDescription } from '@temporalio/client';
+import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from '@temporalio/client';
 import { jobAt } from '../activities/guard';
 import type { Sessions } from '../activities/sessions';
 import { launchedAt, launchedIds, removeLaunch } from '../core/session/launch';
@@ -8,38 +8,43 @@ import { isSessionId } from '../core/session/record/catalog';
 import { parseHandle } from '../core/session/record/jobs';
 import { shouldRun } from '../core/session/record/state';
 import { messageOf } from '../core/system/errors';
+import type { Home } from '../core/system/home';
+import { thisBuild } from '../core/system/package';
 import { wake } from './dispatch';
-import { describe, isInHand, isOfThisBuild, replace, unstick } from './rejoin';
+
+type Workflow = WorkflowExecutionDescription;
 
 const ROUND_MS = 1000;
-/** A session that should run and has had no step for this long has lost one to the server. */
+/** A session that should run, and has had no step for this long, has lost one to the server. */
 const STALLED_MS = 3000;
-/** Temporal tells no step that its workflow was terminated, and a command can last half an hour. */
-const ASK_AFTER_WORKFLOW_ROUNDS = 5;
-/** The CLI writes a launch just before its record. */
+/** Temporal tells no step that its workflow was terminated, and a command can last half an hour. So we ask. */
+const ASK_EVERY_ROUNDS = 5;
+/** The CLI writes a launch just before its record, so only one this old has lost its session. */
 const ORPHAN_AFTER_MS = 60_000;
 
-/** Sees to it that each of the home's sessions and jobs has a workflow, and that none waits for a worker or server that died. */
+const isOfThisBuild = ({ memo }: Workflow): boolean => memo?.workflows === thisBuild().workflows;
+
+/** Keeps Temporal in line with the home's records: each has a workflow, and none waits for a worker or server that died. */
 export class Reconciler {
   /** When each launch was written, as of the last look at it. */
   private readonly seen = new Map<string, number>();
-  private readonly nudgedAt = new WeakMap<LiveSession, number>();
-  /** A workflow task that began before this will never finish. */
-  private since = 0;
+  private readonly wokenAt = new WeakMap<LiveSession, number>();
+  private readonly home: Home;
   private rounds = 0;
 
   constructor(
     private readonly client: Client,
     private readonly sessions: Sessions,
-  ) {}
+  ) {
+    this.home = sessions.deps.home;
+  }
 
-  /** Call when the worker starts, before it polls, and again when the server has restarted. */
-  async takeUpAll(): Promise<void> {
-    this.since = Date.now();
-    const ids = launchedIds(this.sessions.deps.home);
+  /** Call this when the worker starts, before it polls, and again when the server has restarted. */
+  async recoverAll(): Promise<void> {
+    const ids = launchedIds(this.home);
     await Promise.all([
-      ...ids.filter(isSessionId).map((id) => this.attempt(id, () => this.takeUp(id))),
-      ...ids.filter(parseHandle).map((id) => this.attempt(id, () => this.takeUpJob(id, 0))),
+      ...ids.filter(isSessionId).map((id) => this.logFailure(id, this.recoverSession(id))),
+      ...ids.filter(parseHandle).map((id) => this.logFailure(id, this.recoverJob(id, 0))),
     ]);
   }
 
@@ -48,92 +53,123 @@ export class Reconciler {
   }
 
   private round(): void {
-    const ids = launchedIds(this.sessions.deps.home);
-    for (const id of ids.filter(isSessionId)) void this.attempt(id, () => this.look(id));
-    for (const id of ids.filter(parseHandle)) void this.attempt(id, () => this.takeUpJob(id, STALLED_MS));
-    const asks = ++this.rounds % ASK_AFTER_WORKFLOW_ROUNDS === 0;
+    const ids = launchedIds(this.home);
+    for (const id of ids.filter(isSessionId)) void this.logFailure(id, this.openIfNew(id));
+    for (const id of ids.filter(parseHandle)) void this.logFailure(id, this.recoverJob(id, STALLED_MS));
+    const asks = ++this.rounds % ASK_EVERY_ROUNDS === 0;
     for (const session of this.sessions.all.filter(({ gone, state }) => !gone && shouldRun(state))) {
-      const { id } = session;
-      if (this.quietMs(session) >= STALLED_MS) {
-        this.nudgedAt.set(session, performance.now());
-        void this.attempt(id, () => this.nudge(id));
+      if (this.claimIfQuiet(session, STALLED_MS)) {
+        void this.logFailure(session.id, this.recoverStalled(session.id));
       } else if (asks) {
         // A server that is down has been reported by others.
-        describe(this.client, id)
+        this.describe(session.id)
           .then((workflow) => this.haltIfTerminated(session, workflow))
           .catch(() => undefined);
       }
     }
   }
 
-  private quietMs(session: LiveSession): number {
-    return Math.min(session.registry.idleMs, performance.now() - (this.nudgedAt.get(session) ?? 0));
-  }
-
-  /** A worker that is merely behind with its workflow tasks would only fall further behind. */
-  private async nudge(id: string): Promise<void> {
-    const workflow = await describe(this.client, id);
-    if (!workflow || !isInHand(workflow, this.since)) await this.takeUp(id);
+  /** Returns whether the session has had neither a step nor a wake-up for `ms`, and if so counts one from now. */
+  private claimIfQuiet(session: LiveSession, ms: number): boolean {
+    const quietMs = Math.min(session.registry.idleMs, performance.now() - (this.wokenAt.get(session) ?? 0));
+    if (quietMs >= ms) this.wokenAt.set(session, performance.now());
+    return quietMs >= ms;
   }
 
   /** Opens a session whose launch is new, in case its CLI died before it told Temporal. */
-  private async look(id: string): Promise<void> {
-    const { home } = this.sessions.deps;
-    const at = launchedAt(home, id);
+  private async openIfNew(id: string): Promise<void> {
+    const at = launchedAt(this.home, id);
     if (this.seen.get(id) === at) return;
     this.seen.set(id, at);
     const session = this.sessions.open(id);
     if (session ? !session.state.archived : this.sessions.isDamaged(id)) return;
-    if (session || Date.now() - at > ORPHAN_AFTER_MS) removeLaunch(home, id);
+    if (session || Date.now() - at > ORPHAN_AFTER_MS) removeLaunch(this.home, id);
     else this.seen.delete(id);
   }
 
-  private async takeUp(id: string): Promise<void> {
-    const { client, sessions } = this;
-    const session = sessions.open(id);
+  /** A workflow that has a task pending will go on by itself, and a signal would only put a busy worker further behind. */
+  private async recoverStalled(id: string): Promise<void> {
+    if (!(await this.describe(id))?.raw.pendingWorkflowTask) await this.recoverSession(id);
+  }
+
+  private async recoverSession(id: string): Promise<void> {
+    const session = this.sessions.open(id);
     if (!session || session.gone) return;
     const { state } = session;
-    const workflow = await describe(client, id);
+    const workflow = await this.describe(id);
     if (state.stop?.reason === 'all_done' && state.notified) {
       if (workflow?.status.name === 'RUNNING') await this.rejoin(id, workflow);
-      // Not awaited: a resume holds the launch's lock until this worker is ready.
-      return void this.attempt(id, () => forgetLaunch(session));
+      // This is not awaited, since a resume holds the launch's lock until this worker is ready.
+      return void this.logFailure(id, forgetLaunch(session));
     }
     if (!this.haltIfTerminated(session, workflow)) await this.rejoin(id, workflow);
   }
 
-  /** Not if an upgrade did it, or the user has resumed since. */
-  private haltIfTerminated(session: LiveSession, workflow: WorkflowExecutionDescription | null): boolean {
+  /** A job's launch is written after the record has the job, so one that is not open there has ended. */
+  private async recoverJob(handle: string, afterQuietMs: number): Promise<void> {
+    const session = jobAt(this.sessions, handle)?.session;
+    if (!session) return removeLaunch(this.home, handle);
+    if (this.claimIfQuiet(session, afterQuietMs)) await this.rejoin(handle, await this.describe(handle));
+  }
+
+  /** A termination pauses the session, unless an upgrade did it or the user has resumed the session since. */
+  private haltIfTerminated(session: LiveSession, workflow: Workflow | null): boolean {
     const isTerminated =
       workflow?.status.name === 'TERMINATED' &&
       isOfThisBuild(workflow) &&
-      Number(workflow.closeTime) > launchedAt(this.sessions.deps.home, session.id);
+      Number(workflow.closeTime) > launchedAt(this.home, session.id);
     if (isTerminated) session.halt({ reason: 'interrupted', detail: 'Its workflow was terminated.' });
     return isTerminated;
   }
 
-  /** Its launch is written after the record has it, so one that is not open there has ended. */
-  private async takeUpJob(handle: string, afterQuietMs: number): Promise<void> {
-    const session = jobAt(this.sessions, handle)?.session;
-    if (!session) return removeLaunch(this.sessions.deps.home, handle);
-    if (this.quietMs(session) < afterQuietMs) return;
-    this.nudgedAt.set(session, performance.now());
-    await this.rejoin(handle, await describe(this.client, handle));
+  /** Has the workflow ask again for the steps that it had in flight, without waiting for their heartbeats to time out. */
+  private async rejoin(id: string, workflow: Workflow | null): Promise<void> {
+    const { workflowService, options } = this.client;
+    if (workflow?.status.name === 'RUNNING') {
+      if (!isOfThisBuild(workflow)) return this.replace(workflow);
+      // Its next task would otherwise be offered to the dead worker first.
+      const execution = { workflowId: id, runId: workflow.runId };
+      await this.logFailure(
+        id,
+        workflowService.resetStickyTaskQueue({ namespace: options.namespace, execution }),
+      );
+    }
+    await wake(this.client, this.home, id);
   }
 
-  private async rejoin(id: string, workflow: WorkflowExecutionDescription | null): Promise<void> {
-    const { client } = this;
-    const start = (): Promise<void> => wake(client, this.sessions.deps.home, id);
-    if (workflow?.status.name !== 'RUNNING') return start();
-    if (!isOfThisBuild(workflow)) return replace(client, workflow, start);
-    await this.attempt(id, () => unstick(client, workflow, this.since));
-    await start();
+  /** Ends a workflow that other code began, since its history may not replay. The next run gets what it never heard. */
+  private async replace({ workflowId, runId }: Workflow): Promise<void> {
+    const { workflow, workflowService, options } = this.client;
+    const old = workflow.getHandle(workflowId, runId);
+    await old.terminate('Replaced by an upgrade.');
+    await wake(this.client, this.home, workflowId);
+
+    const events = (await old.fetchHistory()).events ?? [];
+    const unheard = events.slice(
+      events.findLastIndex((event) => event.workflowTaskCompletedEventAttributes) + 1,
+    );
+    for (const event of unheard) {
+      if (event.workflowExecutionCancelRequestedEventAttributes)
+        await workflow.getHandle(workflowId).cancel();
+      const { signalName, input } = event.workflowExecutionSignaledEventAttributes ?? {};
+      const to = { namespace: options.namespace, workflowExecution: { workflowId } };
+      if (signalName) await workflowService.signalWorkflowExecution({ ...to, signalName, input });
+    }
+  }
+
+  private async describe(id: string): Promise<Workflow | null> {
+    try {
+      return await this.client.workflow.getHandle(id).describe();
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) return null;
+      throw error;
+    }
   }
 
   /** Whatever fails here, the next round or Temporal's own timeouts make up for. */
-  private async attempt(id: string, work: () => Promise<unknown>): Promise<void> {
-    await work().catch((error: unknown) =>
-      this.sessions.deps.log('take_up_failed', { session: id, error: messageOf(error) }),
+  private async logFailure(id: string, work: Promise<unknown>): Promise<void> {
+    await work.catch((error: unknown) =>
+      this.sessions.deps.log('recovery_failed', { session: id, error: messageOf(error) }),
     );
   }
 }

@@ -2,7 +2,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
 import { NativeConnection, Worker } from '@temporalio/worker';
-import { globalHandlers } from '@temporalio/worker/lib/workflow/vm-shared';
 import { createActivities } from '../activities';
 import { Sessions } from '../activities/sessions';
 import { type Dependencies, realDependencies } from '../core/session/dependencies';
@@ -11,11 +10,9 @@ import { type Env, type Home, machineName, workerLockFile } from '../core/system
 import { acquireLock } from '../core/system/lock';
 import { packageFile, thisBuild } from '../core/system/package';
 import { connectOptions, type ConnectOptions } from './connection';
-import { wake } from './dispatch';
 import { keepAwake } from './keep-awake';
 import { installRuntime, log } from './log';
 import { Reconciler } from './reconciler';
-import { answerBell } from './service/bell';
 
 export interface WorkerOptions {
   home: Home;
@@ -27,13 +24,13 @@ export interface WorkerOptions {
 }
 
 const DRAIN_MS = 10_000;
-/** For the last results to reach the server. They are in the record either way. */
+/** The last results have this long to reach the server. They are in the record either way. */
 const REPORT_MS = 300;
 const LOCK_WAIT_MS = 2000;
 const AWAKE_CHECK_MS = 1000;
 /** A step that waits for a model or a command costs the worker next to nothing. */
 const STEPS_AT_ONCE = 2000;
-/** They share the thread. A new worker that replayed all its sessions at once would finish none in time. */
+/** Workflow tasks share one thread. A new worker that replayed all its sessions at once would finish none in time. */
 const WORKFLOW_TASKS_AT_ONCE = 8;
 
 async function connect({ connectionOptions }: ConnectOptions, retryMs: number): Promise<NativeConnection> {
@@ -64,7 +61,7 @@ export async function runWorker({
 }: WorkerOptions): Promise<void> {
   const stopping = toldToStop();
   const options = connectOptions(env, address);
-  // One worker to a home, so that no attempt of an earlier one can still be writing.
+  // A home has one worker, so that no attempt of an earlier one can still be writing.
   if (!(await acquireLock(workerLockFile(home), LOCK_WAIT_MS))) {
     throw new TilthError(`Another worker is running for ${home.dir}.`, {
       hint: 'Stop it first: `tilth down` stops that of the local service.',
@@ -89,16 +86,11 @@ export async function runWorker({
       maxConcurrentActivityTaskExecutions: STEPS_AT_ONCE,
       maxConcurrentWorkflowTaskExecutions: WORKFLOW_TASKS_AT_ONCE,
       stickyQueueScheduleToStartTimeout: '1s',
-      // Runs workflows on this thread. One of their own loads the SDK again, which adds half a second to each recovery.
-      debugMode: true,
     }),
-    reconciler.takeUpAll(),
+    reconciler.recoverAll(),
   ]);
-  // These take a stack trace for every promise, to fill the UI's call stack, which slows each step and replay.
-  globalHandlers.uninstall();
   const running = worker.run();
   reconciler.keepWatch();
-  if (address) answerBell(home, (id) => wake(client, home, id));
   setInterval(() => keepAwake(sessions.busy), AWAKE_CHECK_MS).unref();
   log('started', { machine: taskQueue, namespace, version: thisBuild().version, pid: process.pid });
   onReady?.({ sessions, reconciler });

@@ -13,7 +13,7 @@ const tell = (message: 'ready' | 'busy'): unknown =>
 export function runSupervised(wrap?: WorkerOptions['wrap']): void {
   const home = locateHome(process.env);
   const onReady: WorkerOptions['onReady'] = ({ sessions, reconciler }) => {
-    process.on('message', (message) => message === 'server-restarted' && void reconciler.takeUpAll());
+    process.on('message', (message) => message === 'server-restarted' && void reconciler.recoverAll());
     setInterval(() => {
       if (sessions.busy) tell('busy');
       // With its supervisor gone it works on, but nobody will bring back a server that dies.

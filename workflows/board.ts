@@ -1,9 +1,17 @@
-import { setCurrentDetails, setHandler, upsertMemo, workflowInfo } from '@temporalio/workflow';
+import {
+  type ActivityOptions,
+  setCurrentDetails,
+  setHandler,
+  upsertMemo,
+  workflowInfo,
+} from '@temporalio/workflow';
 import type { StepResult } from '../activities';
-import type { SessionFacts, SessionKey, TaskFacts, Totals } from '../core/session/record/facts';
+import type { Caps } from '../core/inputs/settings/model';
+import type { SessionFacts, SessionKey, StepKey, TaskFacts, Totals } from '../core/session/record/facts';
+import type { Stage } from '../core/session/record/position';
 import { detailsOf, memoOf, statusOf } from './display';
 import { statusQuery } from './messages';
-import { quickSteps } from './steps';
+import { record, steps } from './steps';
 
 /** What the workflow knows of its session: the record's facts as last read, kept current by each step's result. */
 export class Board {
@@ -28,9 +36,9 @@ export class Board {
     return { session: this.id, revision: this.facts.revision };
   }
 
-  /** False if the session has been archived or reset. */
+  /** Returns false if the session has been archived or reset. */
   async read(): Promise<boolean> {
-    const facts = await quickSteps.readRecord(this.id);
+    const facts = await record.readRecord(this.id);
     if (!facts) return false;
     this.known = facts;
     this.outdated = false;
@@ -43,13 +51,9 @@ export class Board {
     else this.outdated = true;
   }
 
-  noteTask(result: StepResult): TaskFacts {
-    this.note(result.totals);
-    const at = this.tasks.findIndex(({ id }) => id === result.id);
-    const task = result.task ?? (this.tasks[at] as TaskFacts);
-    this.tasks[at] = task;
+  noteTask(facts: TaskFacts): void {
+    this.tasks[this.tasks.findIndex(({ id }) => id === facts.id)] = facts;
     this.publish();
-    return task;
   }
 
   /** The memo is an event in the history, so it follows tasks and stops, and not each call's cost. */
@@ -62,5 +66,46 @@ export class Board {
       was.tasks_done === now.tasks_done &&
       was.tasks_total === now.tasks_total;
     if (!isSame) upsertMemo(now);
+  }
+}
+
+/** Thrown out of a task's phases when it has failed or must wait, or when the record calls for a fresh decision. */
+export class TaskStopped extends Error {}
+
+interface TaskStep<Args extends unknown[]> {
+  executeWithOptions(options: ActivityOptions, args: [StepKey, ...Args]): Promise<StepResult>;
+}
+
+/** One task on the board. */
+export class Task {
+  constructor(
+    private readonly board: Board,
+    public facts: TaskFacts,
+  ) {}
+
+  get caps(): Caps {
+    return this.board.facts.limits;
+  }
+
+  isAt(stage: Stage): boolean {
+    return this.facts.stage === stage;
+  }
+
+  /**
+   * Takes a step, and notes where that leaves the task. A worktree that is new, or was lost and rebuilt, is set up
+   * instead. Either way a step may leave the task where it was, so each phase repeats its own until it is past it.
+   */
+  async take<Args extends unknown[]>(step: TaskStep<Args>, label: string, ...args: Args): Promise<void> {
+    const { id, position, iteration, phase, skipRequested } = this.facts;
+    const key = { ...this.board.key(), task: id, position };
+    const options = (what: string): ActivityOptions => ({
+      summary: `${id} · iteration ${iteration} · ${what}`,
+    });
+    const { task, totals } = await (phase === 'setup' && !skipRequested
+      ? steps.setUp.executeWithOptions(options('setup'), [key])
+      : step.executeWithOptions(options(label), [key, ...args]));
+    this.board.note(totals);
+    if (task) this.board.noteTask((this.facts = task));
+    if (!task || task.stop || this.board.outdated) throw new TaskStopped();
   }
 }

@@ -4,15 +4,12 @@ import type { WorkflowStatus } from './messages';
 
 const MAX_ROWS = 30;
 
-const stateOf = ({ stop }: SessionFacts): WorkflowStatus['state'] =>
-  stop === null ? 'running' : stop === 'all_done' ? 'done' : 'stopped';
-
 export function statusOf(id: string, facts: SessionFacts | null): WorkflowStatus {
   if (!facts) return { id, state: 'running', stop: null, tasks: [], spend_usd: 0, tokens: 0, caps: null };
   const { usd, minutes, iterations, evaluations } = facts.limits;
   return {
     id,
-    state: stateOf(facts),
+    state: facts.state,
     stop: facts.stop,
     tasks: facts.tasks.map(({ id, status, phase, iteration, commit }) => ({
       id,
@@ -34,11 +31,11 @@ function rowOf({ id, status, phase, iteration, commit, stop }: TaskFacts): strin
 
 export function detailsOf(facts: SessionFacts): string {
   const { tasks, limits } = facts;
-  const firstOpen = tasks.findIndex(({ next }) => next !== null);
+  const firstOpen = tasks.findIndex(({ stage }) => stage !== null);
   const from = Math.max(0, Math.min(firstOpen, tasks.length - MAX_ROWS));
   const done = tasks.filter(({ status }) => status === 'done').length;
   return [
-    `**${stateOf(facts)}${facts.stop ? ` (${facts.stop})` : ''}** · ${done} of ${tasks.length} tasks done · ` +
+    `**${facts.state}${facts.stop ? ` (${facts.stop})` : ''}** · ${done} of ${tasks.length} tasks done · ` +
       // The UI reads text between dollar signs as mathematics.
       `${facts.spendUsd.toFixed(4)} of ${limits.usd} USD · ${facts.tokens} tokens`,
     '',
@@ -49,8 +46,8 @@ export function detailsOf(facts: SessionFacts): string {
   ].join('\n');
 }
 
-/** What a listing shows. The server has it even when the session's machine is away. */
+/** A listing shows the memo, which the server has even when the session's machine is away. */
 export function memoOf({ stop, tasks, spendUsd }: SessionFacts): Record<string, string | number | null> {
-  const settled = tasks.filter(({ status }) => status === 'done' || status === 'skipped');
+  const settled = tasks.filter((task) => task.settled);
   return { stop, tasks_done: settled.length, tasks_total: tasks.length, spend_usd: spendUsd };
 }

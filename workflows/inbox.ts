@@ -7,20 +7,20 @@ import {
 } from '@temporalio/workflow';
 import type { Signal } from '../activities/signals';
 import { pauseSignal, resumeSignal, setCapsSignal, skipSignal, syncSignal } from './messages';
-import { quickSteps } from './steps';
+import { record } from './steps';
 
 /** Takes a session's signals, and has each written to the record, where it takes effect. */
 export class Inbox {
   /** Temporal takes one cancellation per run, so the next needs a new run. */
   cancelled = false;
   /** The CLI has written to the record, or the worker is new. */
-  nudged = false;
+  private syncDue = false;
   private readonly waiting: Signal[] = [];
   private received = 0;
 
   constructor(private readonly session: string) {
     const take = (name: Signal['name'], argument?: unknown): void => {
-      // The same in a replay and in a run that was reset, so that no signal is recorded twice.
+      // The name is the same in a replay, so no signal is recorded twice.
       const step = `signal/${workflowInfo().runStartTime.getTime()}/${++this.received}`;
       this.waiting.push({ name, argument, step });
     };
@@ -28,7 +28,7 @@ export class Inbox {
     setHandler(resumeSignal, () => take('resume'), { description: 'Go on, as `tilth resume` does.' });
     setHandler(setCapsSignal, (caps) => take('setCaps', caps), { description: 'Change caps: {"usd": 20}' });
     setHandler(skipSignal, (task) => take('skip', task), { description: 'Leave a task out: "T-002"' });
-    setHandler(syncSignal, () => void (this.nudged = true), { description: 'Read the record again.' });
+    setHandler(syncSignal, () => void (this.syncDue = true), { description: 'Read the record again.' });
     setDefaultSignalHandler((name) => log.warn('Ignored an unknown signal', { name }));
     CancellationScope.current().cancelRequested.catch(() => {
       this.cancelled = true;
@@ -37,13 +37,13 @@ export class Inbox {
   }
 
   get hasMail(): boolean {
-    return this.nudged || this.waiting.length > 0;
+    return this.syncDue || this.waiting.length > 0;
   }
 
   async deliver(): Promise<void> {
     for (let signal = this.waiting.shift(); signal; signal = this.waiting.shift()) {
-      await quickSteps.applySignal.executeWithOptions({ summary: signal.name }, [this.session, signal]);
+      await record.applySignal.executeWithOptions({ summary: signal.name }, [this.session, signal]);
     }
-    this.nudged = false;
+    this.syncDue = false;
   }
 }

@@ -1,20 +1,17 @@
 // What a user asks of a session after its run. Each takes a handle alone: the request is in the record,
 // where only the CLI can have put it, so to start one of these from outside does nothing.
 import { getExternalWorkflowHandle, setHandler } from '@temporalio/workflow';
-import { until } from './interruption';
 import { syncSignal } from './messages';
-import { steps } from './steps';
+import { steps, until } from './steps';
 
 /** Renews a session's Proof. */
 export async function done(handle: string): Promise<void> {
-  await seeThrough(async () => {
-    await steps.renewProof(handle);
-  });
+  await untilFinished(() => steps.renewProof(handle));
 }
 
 /** Lands the approved commit. Until the target has moved, any obstacle ends it with nothing changed. */
 export async function accept(handle: string): Promise<void> {
-  await seeThrough(async () => {
+  await untilFinished(async () => {
     for (const step of [steps.moveTarget, steps.updateCheckouts, steps.writeNote, steps.cleanse]) {
       if (!(await step(handle))) return;
     }
@@ -25,7 +22,7 @@ export async function accept(handle: string): Promise<void> {
 }
 
 /** A step that is asked for twice is done once. So when a new worker calls, `work` just begins again. */
-async function seeThrough(work: () => Promise<void>): Promise<void> {
+async function untilFinished(work: () => Promise<unknown>): Promise<void> {
   let called = false;
   setHandler(syncSignal, () => void (called = true), { description: 'Rejoin the step in flight.' });
   do {

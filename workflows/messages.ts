@@ -1,12 +1,12 @@
-// What a session takes and tells from outside. Written as plain values, so that the CLI need not load the workflow SDK.
+// What a session takes and tells from outside. These are plain values, so that the CLI need not load the workflow SDK.
 import type { QueryDefinition, SignalDefinition } from '@temporalio/workflow';
 import type { Caps } from '../core/inputs/settings/model';
 import type { StopReason } from '../core/session/record/events';
-import type { TaskFacts } from '../core/session/record/facts';
+import type { SessionFacts, TaskFacts } from '../core/session/record/facts';
 
 export interface WorkflowStatus {
   id: string;
-  state: 'running' | 'stopped' | 'done';
+  state: SessionFacts['state'];
   stop: StopReason | null;
   tasks: Pick<TaskFacts, 'id' | 'status' | 'phase' | 'iteration' | 'commit'>[];
   spend_usd: number;

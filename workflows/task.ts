@@ -1,29 +1,55 @@
-import type { Caps } from '../core/inputs/settings/model';
-import type { FailureReason } from '../core/session/record/events';
-import type { TaskFacts } from '../core/session/record/facts';
-import type { Board } from './board';
-import { takeStep } from './steps';
+// The life of one task. Each phase returns at once if the record is already past it, so a new run of the
+// workflow falls through to where the task stands.
+import type { FailureReason, RoleName } from '../core/session/record/events';
+import type { Task } from './board';
+import { steps } from './steps';
 
 const MAX_QUIET_REPLIES = 3;
 
-/**
- * One task, from wherever it stands: begin, set up, then ask the worker and run its tools until it
- * submits a case; check, review and land that case, or go back to asking.
- */
-export async function runTask(board: Board, from: TaskFacts): Promise<void> {
-  let task = from;
+/** A failed check, a rejection or a conflict sends the task back to the worker, as the result of its submission. */
+export async function runTask(task: Task): Promise<void> {
+  while (task.isAt('begin')) await task.take(steps.beginTask, 'begin');
   do {
-    const failure = limitReached(task, board.facts.limits);
-    task = board.noteTask(await takeStep(board.key(), task, failure));
-  } while (task.next && !task.stop && !board.outdated);
+    await converse(task, 'worker');
+  } while (!(await passesChecks(task)) || !(await isAccepted(task)) || !(await lands(task)));
 }
 
-/** Limits are checked before a model is called, so what has been paid for is always carried through. */
-export function limitReached(task: TaskFacts, caps: Caps): FailureReason | null {
-  const asksWorker = task.next === 'ask' || task.next === 'compact';
-  const reviewsSpent = caps.evaluations > 0 && task.evaluations >= caps.evaluations;
-  if (reviewsSpent && (asksWorker || task.next === 'review')) return 'evaluator_cap';
-  if (!asksWorker) return null;
-  if (task.quietReplies >= MAX_QUIET_REPLIES) return 'no_case';
-  return task.iteration >= caps.iterations ? 'iter_cap' : null;
+/** Asks the role's model and runs the tools that it calls, until it ends its turn. */
+async function converse(task: Task, role: RoleName): Promise<void> {
+  while (task.facts.conversation?.role === role) {
+    const { call, compactionDue } = task.facts.conversation;
+    // Caps are checked only before a model call, so what has been paid for is always carried through.
+    const failure = capReached(task);
+    if (call) await task.take(steps.runTool, call);
+    else if (failure) await task.take(steps.failTask, failure, failure);
+    else if (compactionDue) await task.take(steps.compact, 'compact');
+    else await task.take(steps.askModel, `ask the ${role}`);
+  }
+}
+
+async function passesChecks(task: Task): Promise<boolean> {
+  while (task.isAt('check')) await task.take(steps.runChecks, 'check');
+  return !task.isAt('work');
+}
+
+/** The review opens a conversation for each part of the diff, and then records the verdict. */
+async function isAccepted(task: Task): Promise<boolean> {
+  while (task.isAt('review')) {
+    if (task.facts.conversation) await converse(task, 'evaluator');
+    else await task.take(steps.review, 'review');
+  }
+  return !task.isAt('work');
+}
+
+/** Landing merges the work with what other lanes have landed, checks the result, and commits it. */
+async function lands(task: Task): Promise<boolean> {
+  while (task.isAt('land')) await task.take(steps.land, 'land');
+  return task.facts.settled;
+}
+
+function capReached({ facts: { conversation, iteration, evaluations }, caps }: Task): FailureReason | null {
+  if (caps.evaluations > 0 && evaluations >= caps.evaluations) return 'evaluator_cap';
+  if (conversation?.role !== 'worker') return null;
+  if (conversation.quietReplies >= MAX_QUIET_REPLIES) return 'no_case';
+  return iteration >= caps.iterations ? 'iter_cap' : null;
 }

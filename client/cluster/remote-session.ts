@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { clusterAddress } from '../../core/inputs/settings/environment';
 import { isSessionId, matchSessionId, sessionIds } from '../../core/session/record/catalog';
 import { StopReason } from '../../core/session/record/events';
-import type { RunState } from '../../core/session/record/overview';
+import { type RunState, stateAfter } from '../../core/session/record/overview';
 import { TilthError } from '../../core/system/errors';
 import { connect } from '../../worker/connection';
 import { statusQuery, type WorkflowStatus } from '../../workflows/messages';
@@ -48,8 +48,7 @@ function summaryOf(workflow: {
   if (!memo) return null;
   const open = workflow.status.name === 'RUNNING';
   const stop = memo.stop ?? (open ? null : 'interrupted');
-  const state = stop === null ? 'running' : stop === 'all_done' ? 'done' : 'stopped';
-  return { ...memo, id: workflow.workflowId, state, stop, open };
+  return { ...memo, id: workflow.workflowId, state: stateAfter(stop), stop, open };
 }
 
 function nullIfNotFound(error: Error): null {

@@ -5,15 +5,9 @@ import { assertAtRest } from '../../core/session/landing/workspace';
 import { takeReading } from '../../core/session/plan';
 import { commitsToLand, proofStanding } from '../../core/session/proof/standing';
 import { Approval } from '../../core/session/record/events';
-import {
-  type AcceptJob,
-  hasLanded,
-  isHalfLanded,
-  lastAccept,
-  nextHandle,
-} from '../../core/session/record/jobs';
+import { hasLanded, isHalfLanded, lastAccept, nextHandle } from '../../core/session/record/jobs';
 import type { SessionRecord } from '../../core/session/record/session-record';
-import type { SessionState } from '../../core/session/record/state';
+import type { AcceptJob, SessionState } from '../../core/session/record/state';
 import { openSource } from '../../core/session/source';
 import { TilthError } from '../../core/system/errors';
 import { counted, oneLine, shortSha } from '../../core/text/format';
@@ -44,7 +38,7 @@ async function preview({ out }: Context, record: SessionRecord, repo: Repo): Pro
   const { id, state } = record;
   assertAtRest(state);
   const byHand = `Land it on the branch that you are on with \`git merge ${state.branch}\`, or open a pull request with \`tilth pr ${id}\`.`;
-  // A session of Tilth 0.2 learns its target when it is first proven.
+  // A session that recorded no base learns its target when it is first proven.
   if (state.base) await findTarget(state, repo, byHand);
   const standing = await proofStanding(record, repo);
   if (standing.proof !== 'current') {
@@ -99,7 +93,7 @@ async function seeThrough(
   const saved = await readRecovery(repo, record.id);
   if (saved && !(await isLanded(repo, saved))) printSaved(context.out, saved, 'what did not land');
   if (!job.ended) return { json, exit: waited ? EXIT.stopped : EXIT.interrupted };
-  return { json, exit: !json.landed ? EXIT.refused : job.trouble ? EXIT.stopped : EXIT.done };
+  return { json, exit: !json.landed ? EXIT.refused : job.failure ? EXIT.stopped : EXIT.done };
 }
 
 export async function run(context: Context, { id: given, dryRun, yes }: AcceptInput): Promise<Result> {
@@ -113,7 +107,7 @@ export async function run(context: Context, { id: given, dryRun, yes }: AcceptIn
   });
   const { commit, target } = approval;
   if (earlier && dryRun) return { json: reportAccept(context, record, earlier) };
-  if (earlier && !earlier.trouble) return seeThrough(context, record, repo, earlier);
+  if (earlier && !earlier.failure) return seeThrough(context, record, repo, earlier);
   if (dryRun) {
     out.say('This was a dry run: nothing was changed.');
     const json: AcceptReport = {

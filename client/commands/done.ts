@@ -1,15 +1,13 @@
 import type { Repo } from '../../core/git/repo';
-import { resolveSettings } from '../../core/inputs/settings/resolve-settings';
 import { keySource } from '../../core/session/key-source';
 import { assertAtRest, assertCommitted } from '../../core/session/landing/workspace';
 import { planEvent, type Reading, takeReading } from '../../core/session/plan';
 import { proofChecks } from '../../core/session/proof/standing';
-import type { RunTerms } from '../../core/session/record/events';
-import { type DoneJob, nextHandle, openJob } from '../../core/session/record/jobs';
+import { nextHandle, openJob } from '../../core/session/record/jobs';
 import type { SessionRecord } from '../../core/session/record/session-record';
-import { type SessionState, WORKSPACE } from '../../core/session/record/state';
-import { ensureTarget, headRef, openSource } from '../../core/session/source';
-import type { Env } from '../../core/system/home';
+import { type DoneJob, type SessionState, WORKSPACE } from '../../core/session/record/state';
+import { headRef, openSource } from '../../core/session/source';
+import { ensureTarget, firstTerms } from '../../core/session/tilth-0.2/missing-facts';
 import { proveSandbox } from '../../worker/probes';
 import { type Context, EXIT, type Result } from '../command';
 import { printCheck, reportDone } from '../landing/done-report';
@@ -23,13 +21,6 @@ function readChecks(state: SessionState): Reading {
   const { plan, notes } = takeReading(state, 'checks');
   const tasks = plan.feature.tasks.filter(({ id }) => !state.plan || state.tasks.has(id));
   return { plan: { ...plan, feature: { ...plan.feature, tasks } }, notes };
-}
-
-/** A session of Tilth 0.2 has no sandbox setting of its own yet, so it takes this shell's. */
-function firstTerms({ plan, terms }: SessionState, env: Env): RunTerms | undefined {
-  if (plan) return undefined;
-  const limits = { ...terms.limits, sandbox: resolveSettings(env).values.sandbox !== false };
-  return { ...terms, limits, configured: limits };
 }
 
 async function assertProvable(record: SessionRecord, repo: Repo): Promise<void> {

@@ -13,7 +13,7 @@ import { pickSession, type SessionInput } from '../session/pick';
 import { type ResumeInput, resumeSession } from '../session/resume';
 import { workerIsAlive } from '../session/service';
 
-/** A finished session is not resumed, so it drops nothing. One of Tilth 0.2 may have no plan left to read. */
+/** A finished session is not resumed, so it drops nothing. If it recorded no plan, there may be none left to read. */
 function finishedPlan(state: SessionState): ResumePlan | null {
   const isReadable = state.plan || fs.existsSync(state.featureDir);
   return isReadable ? planResume(state, undefined, { drops: 'nothing' }) : null;

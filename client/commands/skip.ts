@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { rescuedFolders } from '../../core/session/cleanup/rescue';
 import { launchedAt } from '../../core/session/launch';
-import { planEvent, rereadPlan } from '../../core/session/plan';
 import { assertOpen, requestSkip } from '../../core/session/record/controls';
 import { isSettled } from '../../core/session/record/state';
-import { ensureTarget, openSource } from '../../core/session/source';
+import { openSource } from '../../core/session/source';
+import { ensurePlan, ensureTarget } from '../../core/session/tilth-0.2/missing-facts';
 import { TilthError } from '../../core/system/errors';
 import { withLock } from '../../core/system/lock';
 import * as remote from '../cluster/commands';
@@ -22,8 +22,7 @@ export async function run(context: Context, input: SessionInput & { task: string
   const { id, state } = record;
   assertOpen(state);
   await ensureTarget(record, await openSource(state, env));
-  // Tilth 0.2 recorded only the tasks that it had begun.
-  if (!state.plan) record.append(planEvent(state, rereadPlan(state)));
+  ensurePlan(record);
 
   const task = requestSkip(record, input.task);
   const heldBefore = task.held;

@@ -1,6 +1,6 @@
 import { clusterAddress } from '../../core/inputs/settings/environment';
 import { TilthError } from '../../core/system/errors';
-import { runForegroundWorker } from '../../worker/service/control';
+import { runWorker } from '../../worker/run-worker';
 import type { Context, Result } from '../command';
 
 export async function run({ home, env }: Context): Promise<Result> {
@@ -9,6 +9,6 @@ export async function run({ home, env }: Context): Promise<Result> {
       hint: 'Set it, or run `tilth up`: the local service has a worker of its own.',
     });
   }
-  await runForegroundWorker(home, env);
+  await runWorker({ home, env });
   return { json: { stopped: true } };
 }

@@ -38,7 +38,7 @@ export function checkEndpoint(role: Role, settings: Settings, env: Env): Finding
 function remedy(role: Role, { kind, message }: NonNullable<EndpointProbe['failure']>): string {
   const { url, key, prefix } = NAMES[role];
   if (kind === 'unreachable') return `Check ${url}, that its server is running, and your proxy settings.`;
-  if (kind === 'passing') return 'This usually passes. Run `tilth doctor` again in a minute.';
+  if (kind === 'transient') return 'This usually passes. Run `tilth doctor` again in a minute.';
   if (kind === 'overflow') return 'Start the server with a larger context window.';
   if (kind === 'no_tool_call') {
     return `Set ${prefix}_MODEL to a model that can call tools. A local server may need a flag for them; see docs/providers.md.`;

@@ -1,7 +1,8 @@
 // A run of `accept`, as `accept` and `progress` give it.
 import fs from 'node:fs';
-import { type AcceptJob, hasLanded } from '../../core/session/record/jobs';
+import { hasLanded } from '../../core/session/record/jobs';
 import type { SessionRecord } from '../../core/session/record/session-record';
+import type { AcceptJob } from '../../core/session/record/state';
 import { shellWord, shortSha } from '../../core/text/format';
 import type { Context } from '../command';
 import { styled } from '../terminal';
@@ -24,8 +25,8 @@ function unfinished(context: Context, id: string, job: AcceptJob): string[] {
   const again = `\`tilth accept ${id}\``;
   if (isAtWork(context, job)) return ['It is still at work.'];
   if (!job.ended) return [`It stopped without finishing. Finish it with ${again}.`];
-  if (!job.trouble) return [];
-  const cause = job.trouble.detail?.replaceAll('\n', ' ') ?? '';
+  if (!job.failure) return [];
+  const cause = job.failure.detail?.replaceAll('\n', ' ') ?? '';
   return [hasLanded(job) ? `${cause} Then finish with ${again}.` : cause];
 }
 

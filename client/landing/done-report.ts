@@ -1,8 +1,7 @@
 // A run of `done`, as `done` and `progress` give it.
 import type { CheckResult, Proof } from '../../core/session/record/events';
-import type { DoneJob } from '../../core/session/record/jobs';
 import type { SessionRecord } from '../../core/session/record/session-record';
-import { WORKSPACE } from '../../core/session/record/state';
+import { type DoneJob, WORKSPACE } from '../../core/session/record/state';
 import { type Status, statusOf } from '../../core/session/status';
 import { duration, oneLine, shortSha } from '../../core/text/format';
 import type { Context } from '../command';
@@ -36,7 +35,7 @@ function stateOf(context: Context, job: DoneJob): DoneReport['state'] {
 
 async function describe(context: Context, record: SessionRecord, job: DoneJob): Promise<DoneReport> {
   const { id, paths } = record;
-  const { handle, trouble } = job;
+  const { handle, failure } = job;
   const state = stateOf(context, job);
   const { proof, proof_detail, next } = await statusOf(record, context.home, context.env);
   const workspace = record.state.worktrees.get(WORKSPACE);
@@ -45,7 +44,7 @@ async function describe(context: Context, record: SessionRecord, job: DoneJob): 
     handle,
     id,
     state,
-    detail: state === 'stopped' ? (trouble?.detail ?? 'No worker is running it.') : null,
+    detail: state === 'stopped' ? (failure?.detail ?? 'No worker is running it.') : null,
     commit: job.proof?.commit ?? null,
     checks: job.checks.map(({ name, run, passed, reused, outcome, duration_ms, output }) => {
       return { name, run, passed, reused, outcome, duration_ms, transcript: paths.output(output) };
@@ -54,7 +53,7 @@ async function describe(context: Context, record: SessionRecord, job: DoneJob): 
     unreviewed: job.proof?.unreviewed ?? [],
     proof,
     proof_detail,
-    next: state === 'running' ? `tilth progress ${handle}` : (trouble?.next ?? next),
+    next: state === 'running' ? `tilth progress ${handle}` : (failure?.next ?? next),
   };
 }
 

@@ -1,7 +1,8 @@
 // Asking for a job, and staying with it.
 import { launchedAt, removeLaunch } from '../../core/session/launch';
-import { type DoneJob, type Job, jobEndEvent, PAUSED } from '../../core/session/record/jobs';
+import { jobEndEvent, PAUSED } from '../../core/session/record/jobs';
 import type { SessionRecord } from '../../core/session/record/session-record';
+import type { DoneJob, Job } from '../../core/session/record/state';
 import { withLock } from '../../core/system/lock';
 import type { Context } from '../command';
 import { awaitRecord, ensureRunning, saveShell, workerIsAlive } from '../session/service';

@@ -1,7 +1,6 @@
 // A pull request's title and description, from the record.
 import path from 'node:path';
 import type { LedgerEntry } from '../../core/session/record/events';
-import { ledgerOf } from '../../core/session/record/ledger';
 import { type SessionState, tasksInOrder, type TaskState } from '../../core/session/record/state';
 import { isPlaceholder } from '../../core/session/source';
 import type { Status } from '../../core/session/status';
@@ -115,7 +114,7 @@ function render(publication: Publication, status: Status, detail: Detail): strin
     ...proofSection(state, maskedData(status, secrets), detail),
     ...list('Unreviewed work of failed attempts, on this branch', placeholders, detail),
     '## Tasks',
-    ...shown.flatMap((task) => taskSection(task, maskedData(ledgerOf(paths, task), secrets), detail)),
+    ...shown.flatMap((task) => taskSection(task, maskedData(task.ledger, secrets), detail)),
     tasks.length > shown.length && `- and ${tasks.length - shown.length} more`,
     detail !== DETAILS[0] && `This is shortened to fit. \`tilth visualize ${state.id}\` shows it all.`,
     '---',

@@ -2,7 +2,8 @@
 import type { Repo } from '../../core/git/repo';
 import { findRepo } from '../../core/session/cleanup/remains';
 import { SessionRecord } from '../../core/session/record/session-record';
-import { forkPoint, headRef, isPlaceholder, openSource } from '../../core/session/source';
+import { headRef, isPlaceholder, openSource } from '../../core/session/source';
+import { forkPoint, unrecordedPlaceholders } from '../../core/session/tilth-0.2/missing-facts';
 import { TilthError } from '../../core/system/errors';
 import { masked, type Secret } from '../../core/text/api-keys';
 import { shortSha } from '../../core/text/format';
@@ -59,14 +60,10 @@ export async function openPublication(context: Context, input: RemoteInput): Pro
 
 /** The FAILED commits that this session made. A subject proves nothing: somebody may have amended one. */
 async function placeholdersOf({ record, repo }: Publication): Promise<Set<string>> {
-  const made = new Set<string>();
+  const made = new Set(await unrecordedPlaceholders(repo, record.state.branch));
   new SessionRecord(record.paths.dir, (event) => {
     if (event.type === 'task_failed' && event.payload.sha) made.add(event.payload.sha);
   });
-  // Tilth 0.2 did not record them, but made them with `git commit`.
-  const reflog = await repo.git(['reflog', 'show', '--format=%H %gs', headRef(record.state.branch), '--']);
-  for (const [, commit = '', subject = ''] of reflog.matchAll(/^(\w+) commit: (.*)$/gm))
-    if (isPlaceholder(subject)) made.add(commit);
   return made;
 }
 

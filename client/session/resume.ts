@@ -14,7 +14,8 @@ import {
   type ResumePlan,
   termsFor,
 } from '../../core/session/resume';
-import { ensureTarget, openSource } from '../../core/session/source';
+import { openSource } from '../../core/session/source';
+import { ensureTarget } from '../../core/session/tilth-0.2/missing-facts';
 import { acquireLock } from '../../core/system/lock';
 import { proveSandbox } from '../../worker/probes';
 import type { Context, Result } from '../command';

@@ -6,13 +6,13 @@ import { launchedAt, saveLaunch } from '../../core/session/launch';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import { workerLockFile } from '../../core/system/home';
 import { isLocked } from '../../core/system/lock';
-import { connect } from '../../worker/connection';
+import { connect, connectIfRunning } from '../../worker/connection';
 import { wake } from '../../worker/dispatch';
-import { ensureService, wakeThroughService, workerIsComing, workerReady } from '../../worker/service/control';
+import { ensureService, workerIsComing, workerReady } from '../../worker/service/control';
 import type { Context } from '../command';
 
 const POLL_MS = 20;
-/** Long enough for one service to replace another. */
+/** One service may take this long to replace another. */
 const UNATTENDED_MS = 2000;
 
 export const workerIsAlive = ({ home }: Context): boolean => isLocked(workerLockFile(home));
@@ -31,8 +31,11 @@ export async function reachTemporal({ home, env, out }: Context): Promise<void> 
 /** Has the workflow read the record again, if there is one to tell. A worker that starts later reads it anyway. */
 export async function tellWorkflow({ home, env }: Context, id: string): Promise<void> {
   if (!launchedAt(home, id)) return;
-  if (clusterAddress(env)) await wake(await connect(home, env), home, id);
-  else if (workerIsComing(home)) await wakeThroughService(home, id);
+  const client = await connectIfRunning(home, env);
+  if (!client) return;
+  const waking = wake(client, home, id).finally(() => client.connection.close());
+  // The local worker wakes every workflow when its server comes back.
+  await (clusterAddress(env) ? waking : waking.catch(() => undefined));
 }
 
 /** Resolves once a worker has the session, or once it is clear that the user must start one. */
@@ -48,7 +51,7 @@ export async function ensureRunning(context: Context, id: string): Promise<void>
     out.warn('This machine has no worker. The session waits for `tilth worker`.');
 }
 
-/** Reads the record until `isOver`. False if it gave up, because no worker is there to bring that about. */
+/** Reads the record until `isOver`. Returns false if it gave up, because no worker is there to bring that about. */
 export async function awaitRecord(
   context: Context,
   record: SessionRecord,

@@ -49,8 +49,8 @@ async function warnOfUncommitted({ out }: Context, repo: Repo, featureDir: strin
   );
 }
 
-/** The fields of `session_start` that Tilth's record has for its settings. */
-function tilthFields({ worker, evaluator }: Settings, { limits }: RunTerms): object {
+/** The settings as `session_start` gives them to the record's readers. */
+function settingsFields({ worker, evaluator }: Settings, { limits }: RunTerms): object {
   const url = new URL(worker.baseUrl);
   return {
     phase: 'run',
@@ -98,7 +98,7 @@ export async function createSession(context: Context, input: StartInput): Promis
   const events: NewEvent[] = [
     {
       type: 'session_start',
-      payload: { format: FORMAT, ...where, ...about, ...tilthFields(settings, terms), terms },
+      payload: { format: FORMAT, ...where, ...about, ...settingsFields(settings, terms), terms },
     },
     { type: 'plan_read', payload: plan },
   ];

@@ -11,25 +11,24 @@ const INTERRUPTIONS = new Set(['stop', 'session_resume', 'recovered']);
 
 type ModelCall = Extract<Logged, { type: 'model_call' }>;
 
-function reasoningOf({ id, ts, payload: { reply, reasoning } }: ModelCall): Step | null {
-  // Tilth 0.2 kept no reply, but did keep its reasoning.
-  const text = reply?.reasoning ?? reasoning;
-  if (typeof text !== 'string' || !text.trim()) return null;
+function reasoningOf({ id, ts, payload: { reply } }: ModelCall): Step | null {
+  const text = reply?.reasoning;
+  if (!text?.trim()) return null;
   const gist = { label: 'Reasoning', text: oneLine(text, GIST_CHARACTERS), aside: '' };
   return { id: `${id}r`, ts, kind: 'reasoning', tone: 'plain', ...gist, blocks: [{ title: '', text }] };
 }
 
 function replyOf(event: ModelCall): Step | null {
   const { id, ts, payload } = event;
-  const { phase, reply, request, iter, prompt_tokens, cost } = payload;
-  if (phase !== 'worker' || (request && !reply)) return noteOf(event);
+  const { phase, reply, iter, prompt_tokens, cost } = payload;
+  if (phase !== 'worker' || !reply) return noteOf(event);
   const aside = `${counted(prompt_tokens, 'token')} · ${dollars(cost)}`;
   return {
     id,
     ts,
     kind: 'reply',
     label: String(iter),
-    text: reply?.text.trim() ?? '',
+    text: reply.text.trim(),
     tone: 'plain',
     aside,
     blocks: [],

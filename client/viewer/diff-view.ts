@@ -55,7 +55,7 @@ async function commitOf(log: SessionLog, task: TaskState, repo: Repo): Promise<s
   };
   const name = known[task.status];
   if (name || task.status !== 'failed') return name ? repo.resolve(name) : null;
-  // Tilth 0.2 did not log its placeholder, but left it at the branch's tip.
+  // A failure that names no commit has left its work at the branch's tip.
   const tip = await repo.resolve(headRef(log.record.state.branch));
   const subject = tip && (await repo.git(['rev-list', '-1', '--no-commit-header', '--format=%s', tip]));
   return subject?.includes(task.id) && subject.includes('FAILED') ? tip : null;

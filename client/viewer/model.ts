@@ -1,6 +1,6 @@
 // What the page is given. The server and the export build these, and the page only draws them.
 import type { FileDiff } from '../../core/git/diff';
-import type { Case, CheckResult, Proof, StopReason, Verdict } from '../../core/session/record/events';
+import { Case, CheckResult, Proof, type StopReason, type Verdict } from '../../core/session/record/events';
 import type { Overview, RunState } from '../../core/session/record/overview';
 import type { Phase } from '../../core/session/record/position';
 import type { TaskStatus } from '../../core/session/record/state';
@@ -98,7 +98,7 @@ export interface SessionView {
   spendEstimated: boolean;
   meters: { usd: Meter; ms: Meter; iterations: Meter; evaluations: Meter };
   tasks: TaskRow[];
-  /** Tasks that Tilth 0.2 never began. Its record only counts them. */
+  /** The tasks that a record with no plan only counts, since they never began. */
   unnamedTasks: number;
   timeline: Timeline;
   flags: Flag[];
@@ -117,7 +117,7 @@ export interface Submission {
   /** The name of the diff that the verdict is about. */
   diff: string | null;
   /** What the worker was told, if a check or a merge sent the case back. */
-  sendBackEvent: string | null;
+  sentBack: string | null;
 }
 
 export interface Criterion {

@@ -1,7 +1,7 @@
 // A session's record with its events kept at hand. It is only ever read.
 import fs from 'node:fs';
 import path from 'node:path';
-import type { SessionEvent } from '../../core/session/record/events';
+import { isReviewDetail, type SessionEvent } from '../../core/session/record/events';
 import { SessionRecord } from '../../core/session/record/session-record';
 
 /** The log only grows, so an event's position names it for good, and links are made of it. */
@@ -28,6 +28,7 @@ export class SessionLog {
   }
 
   private add(event: SessionEvent): void {
+    if (isReviewDetail(event)) return;
     const logged = { ...event, id: String(this.events.length + 1) };
     this.events.push(logged);
     const task = taskOf(event);

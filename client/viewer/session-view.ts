@@ -46,7 +46,7 @@ function metersOf(log: SessionLog, timeline: Timeline): SessionView['meters'] {
   const { state } = log.record;
   const { usd, minutes, iterations, evaluations } = state.terms.limits;
   const tasks = tasksInOrder(state);
-  // Tilth 0.2 kept no clock.
+  // The timeline stands in for a record that has no clock.
   const sinceResume = timeline.length - (timeline.marks.at(-1)?.at ?? 0);
   return {
     usd: { used: totalOf(state.usage).cost, cap: usd },
@@ -63,7 +63,7 @@ export function sessionView(log: SessionLog, { workerAlive, temporalUi }: Surrou
   const timeline = timelineOf(log.events, runState === 'running' ? Date.now() : null);
   const tasks = taskRows(state);
   const canGoOn = (runState === 'stopped' || runState === 'crashed') && !state.archived && !state.closing;
-  // A session has had a workflow once its plan was read, which Tilth 0.2 never logged.
+  // A session has had a workflow once its plan is in the record.
   const hasWorkflow = temporalUi !== null && state.plan !== null;
   return {
     id,

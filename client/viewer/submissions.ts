@@ -1,33 +1,28 @@
 // A task's cases, each with its checks and verdict, and how the latest answers the criteria.
-import { LedgerEntry } from '../../core/session/record/events';
 import type { Case, Criterion, Flag, Submission } from './model';
 import type { Logged } from './session-log';
 
 export function submissionsOf(events: Logged[]): Submission[] {
   const submissions: Submission[] = [];
-  const open = (step: string, iteration: number, claim: Case | null): void => {
-    submissions.push({
-      step,
-      iteration,
-      case: claim,
-      checks: [],
-      verdict: null,
-      diff: null,
-      sendBackEvent: null,
-    });
-  };
-  for (const { id, type, payload } of events) {
+  for (const { id: step, type, payload } of events) {
     const last = submissions.at(-1);
-    if (type === 'case_submitted') open(id, payload.iter, payload.case);
-    // Tilth 0.2, whose events have no step, logged the call alone.
-    if (type === 'tool_call' && payload.tool === 'submit_case' && !payload.step)
-      open(id, payload.iter, LedgerEntry.shape.case.safeParse(payload.args).data ?? null);
+    if (type === 'case_submitted') {
+      const { iter: iteration, case: submitted } = payload;
+      submissions.push({
+        step,
+        iteration,
+        case: submitted,
+        checks: [],
+        verdict: null,
+        diff: null,
+        sentBack: null,
+      });
+    }
     if (!last) continue;
 
     if (type === 'check_run') last.checks.push({ ...payload, afterMerge: last.verdict !== null });
-    if (type === 'case_parse_error' && !payload.step) last.sendBackEvent = payload.error;
     if (type === 'tool_result' && payload.judged && last.verdict?.verdict !== 'reject')
-      last.sendBackEvent = payload.result ?? '';
+      last.sentBack = payload.result ?? '';
     if (type === 'evaluator_verdict') {
       const { verdict, rejection_category, concern, evidence, next_step } = payload;
       last.verdict = { verdict, rejection_category, concern, evidence, next_step };

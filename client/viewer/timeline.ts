@@ -120,25 +120,10 @@ class Builder {
   }
 }
 
-/** Tilth 0.2 logged whole seconds. The events of one second are spread over it, so that their order shows. */
-function timesOf(events: Logged[]): number[] {
-  const sharing = new Map<string, number>();
-  const places = events.map(({ ts }) => {
-    if (ts.includes('.')) return 0;
-    const place = sharing.get(ts) ?? 0;
-    sharing.set(ts, place + 1);
-    return place;
-  });
-  return events.map(
-    ({ ts }, at) => Date.parse(ts) + Math.floor((1000 * (places[at] ?? 0)) / (sharing.get(ts) ?? 1)),
-  );
-}
-
 /** `now` is given for a session that is at work, whose open spans then reach to it. */
 export function timelineOf(events: Logged[], now: number | null): Timeline {
   const builder = new Builder();
-  const times = timesOf(events);
-  events.forEach((event, at) => builder.add(event, times[at] ?? NaN));
+  for (const event of events) builder.add(event, Date.parse(event.ts));
   if (now !== null) builder.advance(now);
   return builder.timeline;
 }

@@ -1,5 +1,5 @@
 // Each event as lines for a person who is watching.
-import type { EventType, SessionEvent } from '../../core/session/record/events';
+import { type EventType, isReviewDetail, type SessionEvent } from '../../core/session/record/events';
 import { type SessionState, tasksInOrder, totalOf } from '../../core/session/record/state';
 import { counted, dollars, duration, listed, oneLine, shortSha } from '../../core/text/format';
 import { type Span, styled } from '../terminal';
@@ -101,7 +101,9 @@ const NARRATORS: Narrators = {
   notice: ({ text }) => [[styled('yellow', 'note: '), text]],
 };
 
-export function narrate({ type, payload }: SessionEvent, state: SessionState, columns: number): Line[] {
+export function narrate(event: SessionEvent, state: SessionState, columns: number): Line[] {
+  if (isReviewDetail(event)) return [];
+  const { type, payload } = event;
   const narrator = NARRATORS[type] as ((payload: unknown, stage: Stage) => Line[]) | undefined;
   return (
     narrator?.(payload, { state, fit: (text) => oneLine(text, Math.max(MARGIN, columns - MARGIN)) }) ?? []

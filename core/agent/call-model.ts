@@ -1,53 +1,53 @@
 // One model call, for any role: paid for once, within the cap, and tried again while a fault passes.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Endpoint } from '../inputs/settings/model';
-import { bytesOf, estimateTokens } from '../llm/size';
-import type { Fault, Message, Reply, ToolSpec } from '../llm/types';
-import { allowance, capReached, settleLostRequests } from '../session/budget';
+import { costOf } from '../llm/pricing';
+import { BYTES_PER_TOKEN, type Prompt } from '../llm/size';
+import { type Completion, type Fault, Reply, type ToolSpec, type Usage } from '../llm/transcript';
+import { allowance, capReached, type Grant, settleLostRequests } from '../session/budget';
 import type { LiveSession } from '../session/live-session';
-import type { Cause, Reply as RecordedReply, Role } from '../session/record/events';
+import type { Cause, NewEvent, Purpose } from '../session/record/events';
 import type { MaybeEvent } from '../session/record/session-record';
-import { type AttemptStep, holdEvent, type TaskStep, traceFields } from '../session/step';
+import { totalOf } from '../session/record/state';
+import { conversationFields, type ConversationStep, holdEvent } from '../session/step';
 import { isFree } from '../system/lock';
 import { maskedData, type Secret } from '../text/api-keys';
-import { faultEvents, replyEvent, type SentRequest } from './call-events';
 
 export interface ModelCall {
-  role: Role;
+  purpose: Purpose;
+  /** The step that names the call, which is paid for only once. */
   key: string;
   iter: number;
-  messages: Message[];
+  prompt: Prompt;
   tools: ToolSpec[];
-  bytes: number;
-  promptTokens: number;
-  /** What follows from the reply, to be recorded with it. */
-  consequences?: (reply: Reply) => MaybeEvent[];
+  /** Gives what follows from the reply, to be recorded with it. */
+  consequences?: (reply: Completion) => MaybeEvent[];
 }
 
 const POLL_MS = 20;
 const FIRST_BACKOFF_MS = 500;
 const LONGEST_BACKOFF_MS = 60_000;
 
-export function endpointOf({ settings }: LiveSession, role: Role): Endpoint {
-  return role === 'evaluator' ? settings.evaluator : settings.worker;
+export function endpointOf({ settings }: LiveSession, purpose: Purpose): Endpoint {
+  return purpose === 'evaluator' ? settings.evaluator : settings.worker;
 }
 
 /**
- * The keys that a role's host is not to be sent. The evaluator is shown the worktree's files, which may hold any.
+ * Gives the keys that a call's host is not to be sent. The evaluator is shown the worktree's files, which may hold any.
  * The worker's tool results are masked already, and all else that it is sent are the user's words and its own.
  */
-function withheldFrom(session: LiveSession, role: Role): Secret[] {
-  const secrets = role === 'evaluator' ? session.secrets : [session.settings.evaluator.apiKey];
-  return secrets.filter((secret) => secret !== endpointOf(session, role).apiKey);
+function withheldFrom(session: LiveSession, purpose: Purpose): Secret[] {
+  const secrets = purpose === 'evaluator' ? session.secrets : [session.settings.evaluator.apiKey];
+  return secrets.filter((secret) => secret !== endpointOf(session, purpose).apiKey);
 }
 
 /** An endpoint that has not answered once in this run is more likely mistyped than down. */
-function passes(session: LiveSession, role: Role, { kind }: Fault): boolean {
-  const { baseUrl } = endpointOf(session, role);
+function isWorthRetrying(session: LiveSession, purpose: Purpose, { kind }: Fault): boolean {
+  const { baseUrl } = endpointOf(session, purpose);
   const hasAnswered = [...session.state.reached].some(
     (other) => endpointOf(session, other).baseUrl === baseUrl,
   );
-  return kind === 'passing' || (kind === 'unreachable' && hasAnswered);
+  return kind === 'transient' || (kind === 'unreachable' && hasAnswered);
 }
 
 function backoffMs(faults: number, { retryAfterMs }: Fault): number {
@@ -55,83 +55,105 @@ function backoffMs(faults: number, { retryAfterMs }: Fault): number {
   return Math.max(retryAfterMs ?? 0, Math.min(FIRST_BACKOFF_MS * 2 ** faults, LONGEST_BACKOFF_MS) * jitter);
 }
 
-export function providerFailure(role: Role, { model }: Endpoint, message: string): Cause {
-  return { reason: 'provider_failure', detail: `The ${role} call to ${model} failed. ${message}` };
+export function providerFailure(purpose: Purpose, { model }: Endpoint, message: string): Cause {
+  return { reason: 'provider_failure', detail: `The ${purpose} call to ${model} failed. ${message}` };
 }
 
-async function send(
-  step: TaskStep,
-  call: ModelCall,
-  reservedUsd: number,
-  maxOutputTokens: number,
-): Promise<void> {
+/** Stands in for the usage of a reply whose provider gave none. */
+function estimatedUsage({ promptTokens }: Prompt, { text, reasoning, calls }: Reply): Usage {
+  const output = Math.ceil(Buffer.byteLength(JSON.stringify([text, reasoning, calls])) / BYTES_PER_TOKEN);
+  return { prompt: promptTokens, output, cached: 0, cacheWrite: 0, reasoning: 0, reportedUsd: null };
+}
+
+function billOf({ state }: LiveSession, endpoint: Endpoint, usage: Usage): object {
+  const { usd, estimated } = costOf(endpoint, usage);
+  return {
+    prompt_tokens: usage.prompt,
+    eval_tokens: usage.output,
+    cached_tokens: usage.cached,
+    reasoning_tokens: usage.reasoning,
+    cost: usd,
+    cost_estimated: estimated,
+    tokens_used_total: totalOf(state.usage).total + usage.prompt + usage.output,
+  };
+}
+
+/** Makes one try at the call. The reservation is in the record before it is sent, and the outcome afterwards. */
+async function send(step: ConversationStep, call: ModelCall, { usd, maxOutputTokens }: Grant): Promise<void> {
   const { session, task, signal } = step;
-  const { role, key, iter, tools, promptTokens } = call;
-  const messages = maskedData(call.messages, withheldFrom(session, role));
-  const endpoint = endpointOf(session, role);
+  const { purpose, key, prompt, tools } = call;
+  const endpoint = endpointOf(session, purpose);
   let tries = 1;
   while (session.record.has('model_request', `${key}#${tries}`)) tries++;
-  const sent: SentRequest = {
-    endpoint,
-    role,
-    iter,
-    key,
-    id: `${key}#${tries}`,
-    tries,
-    promptTokens,
-    reservedUsd,
+  const request = `${key}#${tries}`;
+  const fields = { step: request, ...conversationFields(step, call.iter), phase: purpose };
+  const paid = (usage: Usage, more: object): NewEvent => ({
+    type: 'model_call',
+    payload: { ...fields, request, call_attempt: tries, ...billOf(session, endpoint, usage), ...more },
+  });
+
+  const answered = (completion: Completion): MaybeEvent[] => {
+    const { usage, finishReason: finish_reason, model, responseId: response_id } = completion;
+    const reply = Reply.parse(completion);
+    return [
+      paid(usage ?? estimatedUsage(prompt, reply), {
+        step: key,
+        health: 'ok',
+        finish_reason,
+        model,
+        response_id,
+        reply,
+      }),
+      ...(call.consequences?.(completion) ?? []),
+    ];
+  };
+  const failed = (fault: Fault): MaybeEvent[] => {
+    const { kind, message, usage, mayBeBilled } = fault;
+    const retries = isWorthRetrying(session, purpose, fault);
+    const retry_at = retries
+      ? new Date(Date.now() + backoffMs(task.retry?.count ?? 0, fault)).toISOString()
+      : undefined;
+    const unconfirmed_usd = mayBeBilled && !usage ? usd : 0;
+    const isFinal = kind === 'final' || (kind === 'unreachable' && !retries);
+    return [
+      usage && paid(usage, { health: kind }),
+      { type: 'model_fault', payload: { ...fields, fault: kind, message, unconfirmed_usd, retry_at } },
+      isFinal && holdEvent(task, providerFailure(purpose, endpoint, message)),
+    ];
   };
 
-  session.requestsInFlight.add(sent.id);
+  session.requestsInFlight.add(request);
   try {
-    const reservation = { phase: role, reserved_usd: reservedUsd, request_bytes: call.bytes };
     session.append({
       type: 'model_request',
-      payload: { step: sent.id, ...traceFields(step, iter), ...reservation },
+      payload: { ...fields, reserved_usd: usd, request_bytes: prompt.bytes },
     });
-    const request = { messages, tools, maxOutputTokens, sessionId: session.id };
-    const outcome = await session.deps.complete(endpoint, request, signal, session.launch.env);
+    const messages = maskedData(prompt.messages, withheldFrom(session, purpose));
+    const sent = { messages, tools, maxOutputTokens, sessionId: session.id };
+    const outcome = await session.deps.complete(endpoint, sent, signal, session.launch.env);
     // An append gives up on a lock that a suspended command holds, and this reply has been paid for.
     while (!isFree(session.paths.events) && !signal.aborted) await sleep(POLL_MS);
-    if (outcome.kind === 'reply') {
-      return session.append(replyEvent(step, sent, outcome), ...(call.consequences?.(outcome) ?? []));
-    }
-    const retryInMs = passes(session, role, outcome) ? backoffMs(task.retry?.count ?? 0, outcome) : null;
-    const isFinal = outcome.kind === 'final' || (outcome.kind === 'unreachable' && retryInMs === null);
-    session.append(
-      ...faultEvents(step, sent, outcome, retryInMs),
-      isFinal && holdEvent(task, providerFailure(role, endpoint, outcome.message)),
-    );
+    session.append(...(outcome.kind === 'reply' ? answered(outcome) : failed(outcome)));
   } finally {
-    session.requestsInFlight.delete(sent.id);
+    session.requestsInFlight.delete(request);
   }
 }
 
-/** Returns with the outcome in the record: a reply, an overflow or a hold on the task. Or with none, if the step is cut. */
-export async function callModel(step: TaskStep, call: ModelCall): Promise<void> {
+/** Returns once the record has a reply, an overflow or a hold on the task, or when the step is cut. */
+export async function callModel(step: ConversationStep, call: ModelCall): Promise<void> {
   const { session, task, signal } = step;
   const { state, record } = session;
   const isCut = (): boolean => signal.aborted || session.halted || session.draining.aborted;
   settleLostRequests(session);
 
   while (!isCut() && !record.has('model_call', call.key)) {
-    const granted = allowance(state, endpointOf(session, call.role), call.promptTokens);
+    const granted = allowance(state, endpointOf(session, call.purpose), call.prompt.promptTokens);
     if (granted.kind === 'refused') return session.append(holdEvent(task, capReached(state, granted.usd)));
     if (granted.kind === 'wait' || (task.retry && Date.parse(task.retry.at) > Date.now())) {
       await sleep(POLL_MS);
     } else {
-      await send(step, call, granted.usd, granted.maxOutputTokens);
+      await send(step, call, granted);
       if (!task.retry) return;
     }
   }
-}
-
-/** A call outside the worker's conversation. Null if there is no reply yet: the step is then taken again, or waits. */
-export async function askOnce(
-  step: AttemptStep,
-  call: Pick<ModelCall, 'role' | 'key' | 'messages' | 'tools'>,
-): Promise<RecordedReply | null> {
-  const bytes = bytesOf(call.messages);
-  await callModel(step, { ...call, iter: step.task.iteration, bytes, promptTokens: estimateTokens(bytes) });
-  return step.attempt.replies.get(call.key) ?? null;
 }

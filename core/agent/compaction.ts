@@ -1,15 +1,18 @@
 // Replaces the older turns of a conversation with notes on them. The opening, and so the task, is never touched.
-import { BYTES_PER_TOKEN, bytesOf, MAX_OVERFLOWS, promptRoom } from '../llm/size';
-import type { Message } from '../llm/types';
-import { stepOf } from '../session/record/position';
-import type { Turn } from '../session/record/state';
-import { type AttemptStep, holdEvent, traceFields } from '../session/step';
+import type { Endpoint } from '../inputs/settings/model';
+import { BYTES_PER_TOKEN, bytesOf, MAX_OVERFLOWS, measure, type Prompt, promptRoom } from '../llm/size';
+import type { Message } from '../llm/transcript';
+import { turnOf } from '../session/record/position';
+import type { Conversation, Turn } from '../session/record/state';
+import { conversationFields, type ConversationStep, holdEvent } from '../session/step';
 import { clipped, fenced } from '../text/format';
-import { askOnce, providerFailure } from './call-model';
+import { callModel, endpointOf, providerFailure } from './call-model';
 import { renderPrompt, taskView } from './roles/prompts';
-import { conversationOf, messagesOfTurn } from './transcript';
+import { messagesOf, messagesOfTurn } from './transcript';
 
-// Shares of the size that the conversation has grown to.
+/** A compaction is paid for, so it has to free a fair share of the prompt. */
+const WORTH_COMPACTING = 0.25;
+// These are shares of the size that the conversation has grown to.
 const KEPT_SHARE = 0.2;
 const NOTES_SHARE = 0.15;
 const TRANSCRIPT_SHARE = 0.6;
@@ -18,7 +21,17 @@ const SHORTEST_PIECE = 200;
 const BYTES_PER_WORD = 8;
 const MOST_WORDS = 1500;
 
-/** How many of the oldest turns must go for the rest to fit in `room`. */
+export function needsCompaction(
+  { turns }: Conversation,
+  { bytes, promptTokens }: Prompt,
+  endpoint: Endpoint,
+): boolean {
+  return (
+    promptTokens > promptRoom(endpoint) && bytesOf(turns.flatMap(messagesOfTurn)) > bytes * WORTH_COMPACTING
+  );
+}
+
+/** Counts how many of the oldest turns must go for the rest to fit in `room`. */
 function turnsToDrop(turns: Turn[], room: number): number {
   let kept = 0;
   return 1 + turns.findLastIndex((turn) => (kept += bytesOf(messagesOfTurn(turn))) > room);
@@ -40,21 +53,21 @@ function fitted(pieces: string[], room: number): string {
   }
 }
 
-export async function compact(step: AttemptStep): Promise<void> {
-  const { session, task, attempt } = step;
-  const { turns, overflows, compactions } = attempt;
-  const endpoint = session.settings.worker;
+export async function compact(step: ConversationStep): Promise<void> {
+  const { session, task, attempt, conversation } = step;
+  const { role, turns, overflows, compactions } = conversation;
+  const endpoint = endpointOf(session, role);
   if (overflows > MAX_OVERFLOWS || (turns.length === 0 && compactions === 0)) {
     const why =
       'Its window is too small for the task and its context alone. Shorten those, or use a model with a larger window.';
-    return session.append(holdEvent(task, providerFailure('worker', endpoint, why)));
+    return session.append(holdEvent(task, providerFailure(role, endpoint, why)));
   }
 
   // An overflow shows that the window is smaller than we took it to be.
-  const grown = Math.min(bytesOf(conversationOf(attempt)), promptRoom(endpoint) * BYTES_PER_TOKEN);
+  const grown = Math.min(bytesOf(messagesOf(conversation)), promptRoom(endpoint) * BYTES_PER_TOKEN);
   const size = grown / 2 ** Math.max(0, overflows - 1);
   const dropped = turns.slice(0, Math.max(1, turnsToDrop(turns, size * KEPT_SHARE)));
-  const earlier = clipped(attempt.notes.join('\n\n'), size * NOTES_SHARE * 2);
+  const earlier = clipped(conversation.notes.join('\n\n'), size * NOTES_SHARE * 2);
   const transcript = `${earlier}\n\n${fitted(dropped.flatMap(piecesOf), size * TRANSCRIPT_SHARE)}`.trim();
   const words = Math.min(MOST_WORDS, Math.ceil((size * NOTES_SHARE) / BYTES_PER_WORD));
   const messages: Message[] = [
@@ -68,14 +81,20 @@ export async function compact(step: AttemptStep): Promise<void> {
       }),
     },
   ];
-  const key = stepOf(task, 'compact', compactions + 1);
-  const reply = await askOnce(step, { role: 'compaction', key, messages, tools: [] });
-  if (!reply) return;
+  const key = turnOf(conversation, 'compact', compactions + 1);
+  await callModel(step, {
+    purpose: 'compaction',
+    key,
+    iter: task.iteration,
+    prompt: measure(messages),
+    tools: [],
+  });
+  if (conversation.summary === null) return;
 
-  const summary = clipped(reply.text.trim() || transcript, size * NOTES_SHARE);
-  const content = renderPrompt('compaction/compacted', { summary, messages: step.task.steering });
+  const summary = clipped(conversation.summary.trim() || transcript, size * NOTES_SHARE);
+  const content = renderPrompt('compaction/compacted', { summary, messages: task.steering });
   session.append({
     type: 'compacted',
-    payload: { step: key, ...traceFields(step), content, dropped_turns: dropped.length },
+    payload: { step: key, ...conversationFields(step), content, dropped_turns: dropped.length },
   });
 }

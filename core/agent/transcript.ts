@@ -1,21 +1,21 @@
-// The worker's conversation, rebuilt from the record. Messages are only ever added, so a provider's cache applies.
-import type { Message } from '../llm/types';
-import type { Attempt, Turn } from '../session/record/state';
+// A conversation as messages, rebuilt from the record. Messages are only ever added, so a provider's cache applies.
+import type { Message } from '../llm/transcript';
+import type { Conversation, Turn } from '../session/record/state';
 
 /** Some chat templates refuse two user messages in a row. */
 const asOneMessage = (texts: string[]): Message[] =>
   texts.length > 0 ? [{ role: 'user', content: texts.join('\n\n') }] : [];
 
 export function messagesOfTurn({ reply, results, notes }: Turn): Message[] {
-  const answers = reply.calls.map((call, at): Message => ({
+  const answers = reply.calls.map(({ id }, at): Message => ({
     role: 'tool',
-    tool_call_id: call.id,
+    callId: id,
     content: results[at] ?? '',
   }));
-  return [reply.message, ...answers, ...asOneMessage(notes)];
+  return [{ role: 'assistant', reply }, ...answers, ...asOneMessage(notes)];
 }
 
-export function conversationOf({ system, opening, notes, turns }: Attempt): Message[] {
+export function messagesOf({ system, opening, notes, turns }: Conversation): Message[] {
   return [
     { role: 'system', content: system },
     ...asOneMessage([opening, ...notes]),

@@ -1,6 +1,6 @@
+// Telling from a provider's error whether to wait, to send less or to stop.
 import { z } from 'zod';
-import type { Dialect } from './dialects';
-import type { Fault } from './types';
+import type { Fault } from './transcript';
 
 export type Diagnosis = Pick<Fault, 'kind' | 'message'> & Partial<Pick<Fault, 'retryAfterMs'>>;
 
@@ -29,35 +29,40 @@ const OVERFLOW = new RegExp(
   ].join('|'),
   'i',
 );
-/** Matched against codes, never prose: Gemini's per-minute limit also speaks of an exceeded quota. */
+/** This is matched against codes and never prose, since Gemini's per-minute limit also speaks of an exceeded quota. */
 const NO_CREDIT = /insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded/;
 
-/** An HTTP error status, with its body as JSON or else as text. */
-export function diagnoseStatus(status: number, body: unknown, headers: Headers, dialect: Dialect): Diagnosis {
+/** Reads an HTTP error, whose `body` is JSON or else text. */
+export function diagnoseStatus(
+  status: number,
+  body: unknown,
+  headers: Headers,
+  { bare429IsFinal }: { bare429IsFinal?: boolean },
+): Diagnosis {
   const { words, codes } = readError(body);
   const retryAfterMs = waitInHeaders(headers) ?? waitInBody(body);
   const location = headers.get('location');
   const message = `HTTP ${status}: ${location ? `redirected to ${location}` : words || 'no reason given'}`;
-  const waitMakesItPass = status === 402 || (status === 429 && dialect.bare429IsFinal);
-  const passes = waitMakesItPass ? retryAfterMs !== null : isPassingStatus(status);
-  return { kind: kindOf(words, codes, passes), message, retryAfterMs };
+  const needsStatedWait = status === 402 || (status === 429 && bare429IsFinal);
+  const isTransient = needsStatedWait ? retryAfterMs !== null : isTransientStatus(status);
+  return { kind: kindOf(words, codes, isTransient), message, retryAfterMs };
 }
 
-/** An error under the status 200. Once the model has begun to answer, the request itself was acceptable. */
+/** Reads an error that came under the status 200. Once the model has begun to answer, the request itself was acceptable. */
 export function diagnoseBodyError(error: unknown, answerBegan: boolean): Diagnosis {
   const { words, codes, status } = readError(error);
-  const passes = answerBegan || status === undefined || isPassingStatus(status);
-  return { kind: kindOf(words, codes, passes), message: words, retryAfterMs: waitInBody(error) };
+  const isTransient = answerBegan || status === undefined || isTransientStatus(status);
+  return { kind: kindOf(words, codes, isTransient), message: words, retryAfterMs: waitInBody(error) };
 }
 
-function kindOf(words: string, codes: string, passes: boolean): Fault['kind'] {
+function kindOf(words: string, codes: string, isTransient: boolean): Fault['kind'] {
   if (OVERFLOW.test(`${codes} ${words}`)) return 'overflow';
   if (NO_CREDIT.test(codes)) return 'final';
   // Groq refuses the model's own malformed call with a 400; the next answer may be fine.
-  return passes || codes.includes('tool_use_failed') ? 'passing' : 'final';
+  return isTransient || codes.includes('tool_use_failed') ? 'transient' : 'final';
 }
 
-function isPassingStatus(status: number): boolean {
+function isTransientStatus(status: number): boolean {
   return status >= 500 || [408, 409, 429].includes(status);
 }
 

@@ -1,8 +1,7 @@
 import type * as GenaiPrices from '@pydantic/genai-prices';
 import type { Endpoint } from '../inputs/settings/model';
-import { isOnLoopback } from './dialects';
-import { memoised } from './memo';
-import type { Usage } from './types';
+import { isOnLoopback } from './endpoint';
+import type { Usage } from './transcript';
 
 /** What the price table knows of one model at one provider. */
 export interface Listing {
@@ -22,7 +21,15 @@ function table(): typeof GenaiPrices {
   return require('@pydantic/genai-prices');
 }
 
-export const listingOf = memoised((endpoint: Endpoint): Listing | null => {
+const listings = new Map<string, Listing | null>();
+
+export function listingOf(endpoint: Endpoint): Listing | null {
+  const key = JSON.stringify([endpoint.baseUrl, endpoint.model, endpoint.extraBody]);
+  if (!listings.has(key)) listings.set(key, lookUp(endpoint));
+  return listings.get(key) ?? null;
+}
+
+function lookUp(endpoint: Endpoint): Listing | null {
   const quote = quoteFor(endpoint);
   const today = quote?.({});
   // An entry without an output rate is a gap in the table, unless the model is named as free.
@@ -41,7 +48,7 @@ export const listingOf = memoised((endpoint: Endpoint): Listing | null => {
     },
     cost: (usage) => quote(tableUsage(usage))!.total_price,
   };
-});
+}
 
 function quoteFor(endpoint: Endpoint): Quote | null {
   const { calcPrice, findProvider } = table();

@@ -1,8 +1,7 @@
 import type { Endpoint } from '../inputs/settings/model';
-import { isOnLoopback, largestOutput } from './dialects';
+import { isOnLoopback, largestOutput, ownOutputLimit } from './endpoint';
 import { listingOf } from './price-table';
-import { ownOutputLimit } from './request';
-import type { Usage } from './types';
+import type { Usage } from './transcript';
 
 /** USD per million tokens. */
 export interface Price {
@@ -11,7 +10,7 @@ export interface Price {
   source: 'setting' | 'table' | 'free' | 'assumed';
 }
 
-/** High on purpose: for a model of unknown price, a cap should trip early rather than late. */
+/** A model of unknown price is taken to be dear, so that a cap trips early rather than late. */
 const ASSUMED: Price = { input: 15, output: 75, source: 'assumed' };
 const FREE: Price = { input: 0, output: 0, source: 'free' };
 const DEFAULT_WINDOW = 128_000;

@@ -1,25 +1,40 @@
 // How large a request is, before any provider has counted it.
 import type { Endpoint } from '../inputs/settings/model';
 import { contextWindow, outputLimit } from './pricing';
-import { promptBytes, type PromptSize } from './truncation';
-import type { Message } from './types';
+import type { Message } from './transcript';
 
-/** Fewer than code and prose take, so that estimates err towards more tokens. */
+/** Code and prose take more, so estimates err towards more tokens. */
 export const BYTES_PER_TOKEN = 3;
-/** For what has been added since a count, which may be dense output. */
+/** What has been added since the provider's last count may be dense output. */
 const DENSE_BYTES_PER_TOKEN = 2;
-/** The tools' definitions, at most. */
+/** The tools' definitions take no more than this. */
 const OVERHEAD_TOKENS = 1200;
 const USABLE_SHARE = 0.85;
 
+/** Reasoning is not counted, since servers are free to leave it out of the prompt. */
 export function bytesOf(messages: Message[]): number {
-  return messages.reduce((all, message) => all + promptBytes(message), 0);
+  const shown = messages.map((message) => {
+    if (message.role !== 'assistant') return { role: message.role, content: message.content };
+    const calls = message.reply.calls.map(({ name, args }) => ({ name, arguments: JSON.stringify(args) }));
+    return { role: message.role, content: message.reply.text, calls };
+  });
+  return shown.reduce((all, message) => all + Buffer.byteLength(JSON.stringify(message)), 0);
 }
 
-/** `counted` is an earlier prompt of the same conversation. */
-export function estimateTokens(bytes: number, counted?: PromptSize): number {
+/** Messages with their size, of which `promptTokens` is an estimate. */
+export interface Prompt extends PromptSize {
+  messages: Message[];
+}
+
+/** `counted` is an earlier prompt of the same conversation, as the provider counted it. */
+export function measure(messages: Message[], counted: PromptSize | null = null): Prompt {
+  const bytes = bytesOf(messages);
   const grown = counted ? counted.promptTokens + (bytes - counted.bytes) / DENSE_BYTES_PER_TOKEN : 0;
-  return Math.ceil(Math.max(bytes / BYTES_PER_TOKEN + OVERHEAD_TOKENS, grown));
+  return {
+    messages,
+    bytes,
+    promptTokens: Math.ceil(Math.max(bytes / BYTES_PER_TOKEN + OVERHEAD_TOKENS, grown)),
+  };
 }
 
 /** The largest prompt to send, in tokens. */
@@ -29,3 +44,38 @@ export function promptRoom(endpoint: Endpoint): number {
 
 /** Each overflow halves what is sent. After this many, less would be of no use. */
 export const MAX_OVERFLOWS = 8;
+
+export interface PromptSize {
+  /** The size of the messages sent, by `bytesOf`. */
+  bytes: number;
+  /** What the server says that it read. */
+  promptTokens: number;
+}
+
+/** No server's window is smaller, so a lower count says nothing about one. */
+const SMALLEST_WINDOW = 1500;
+const TELLING_GROWTH_BYTES = 200;
+/** A truncated prompt hovers just under the window. A deeper fall has other causes, such as a cache. */
+const PLATEAU = 0.85;
+/** Code and prose take 3 to 5 bytes a token. */
+const SUSPECT_BYTES_PER_TOKEN = 8;
+
+/**
+ * Says why the session cannot go on, if the server drops part of the prompt without saying so. It takes two signs
+ * together: the count has stopped growing, and it is far too low for the text. Text that compresses well
+ * shows only the second, and a change of tokenizer behind a router only the first.
+ */
+export function truncationWarning(previous: PromptSize | null, current: PromptSize): string | null {
+  if (!previous || current.promptTokens < SMALLEST_WINDOW) return null;
+  const stoppedGrowing =
+    current.bytes - previous.bytes >= TELLING_GROWTH_BYTES &&
+    current.promptTokens <= previous.promptTokens &&
+    current.promptTokens >= previous.promptTokens * PLATEAU;
+  if (!stoppedGrowing || current.bytes / current.promptTokens < SUSPECT_BYTES_PER_TOKEN) return null;
+  return (
+    `The server is silently truncating the prompt: it grew from ${previous.bytes} to ${current.bytes} bytes, ` +
+    `yet the tokens read went from ${previous.promptTokens} to ${current.promptTokens}. ` +
+    "Raise the server's context window (for Ollama, OLLAMA_CONTEXT_LENGTH=64000 or more) " +
+    'and set TILTH_CONTEXT_TOKENS to the same number.'
+  );
+}

@@ -1,118 +1,127 @@
+// How a request reaches a provider, and how long it may take.
 import type { Readable } from 'node:stream';
-import OpenAI, { APIError } from 'openai';
 import { type Dispatcher, EnvHttpProxyAgent, request } from 'undici';
 import type { Endpoint } from '../inputs/settings/model';
-import { isOnLoopback } from './dialects';
-import { memoised } from './memo';
-
-export type Environment = Record<string, string | undefined>;
+import type { Env } from '../system/home';
+import { isOnLoopback } from './endpoint';
 
 export interface Sending {
-  env: Environment;
+  env: Env;
   signal: AbortSignal;
   /** Called once there is a connection, as the request starts to go out. */
   onSend(): void;
 }
 
-interface Route extends Pick<Sending, 'signal' | 'onSend'> {
-  dispatcher: Dispatcher;
+/** A response with an error status. */
+export class HttpError extends Error {
+  constructor(
+    readonly status: number,
+    readonly body: string,
+    readonly headers: Headers,
+  ) {
+    super(`HTTP ${status}`);
+  }
 }
 
-/** The longest that a timer can wait. The caller keeps the real deadlines. */
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const ERROR_BODY_BYTES = 256 * 1024;
+/** An SDK also takes headers from the worker's own environment, which are meant for some other server. */
+const SENT_HEADERS = /^(accept|authorization|content-type|user-agent|x-stainless-.*)$/;
 
-class Client extends OpenAI {
-  /** Every option that the SDK would otherwise read from an OPENAI_ variable is set here. */
-  constructor(baseUrl: string, apiKey: string) {
-    super({
-      baseURL: baseUrl,
-      apiKey: apiKey || 'none',
-      adminAPIKey: null,
-      organization: null,
-      project: null,
-      webhookSecret: null,
-      logLevel: 'off',
-      maxRetries: 0,
-      timeout: NO_TIMEOUT_MS,
-      fetch: post,
-    });
-    this._options.defaultHeaders = undefined;
-  }
+const agents = new Map<string, Dispatcher>();
 
-  /** Keeps the whole body, where the SDK keeps only a top-level `error`. */
-  protected override makeStatusError(
-    status: number,
-    json: object,
-    text: string | undefined,
-    headers: Headers,
-  ): APIError {
-    return new APIError(status, json ?? text, undefined, headers);
-  }
-}
-
-const clientFor = memoised((baseUrl: string, apiKey: string) => new Client(baseUrl, apiKey));
-const agentFor = memoised((proxies: EnvHttpProxyAgent.Options) => new EnvHttpProxyAgent(proxies));
-
-/** Posts `body` and gives the response unread. An error status throws an `APIError` whose `error` is the body. */
-export function send(endpoint: Endpoint, body: object, { env, signal, onSend }: Sending): Promise<Response> {
-  const client = clientFor(endpoint.baseUrl, endpoint.apiKey);
-  const route: Route = { dispatcher: dispatcherFor(isOnLoopback(endpoint) ? {} : env), signal, onSend };
-  return client.post('/chat/completions', { body, fetchOptions: { route } as object }).asResponse();
-}
-
-function dispatcherFor(env: Environment): Dispatcher {
+function dispatcherFor(env: Env): Dispatcher {
   // Empty strings keep undici from falling back on this process's own variables.
-  return agentFor({
+  const proxies = {
     httpProxy: proxyUrl(env.http_proxy || env.HTTP_PROXY),
     httpsProxy: proxyUrl(env.https_proxy || env.HTTPS_PROXY),
     noProxy: env.no_proxy || env.NO_PROXY || '',
-  });
+  };
+  const key = JSON.stringify(proxies);
+  const agent = agents.get(key) ?? new EnvHttpProxyAgent(proxies);
+  agents.set(key, agent);
+  return agent;
 }
 
-/** Like curl, takes a bare `host:port` for an HTTP proxy. */
+/** As in curl, a bare `host:port` names an HTTP proxy. */
 function proxyUrl(setting = ''): string {
   return !setting || setting.includes('://') ? setting : `http://${setting}`;
 }
 
 /**
- * The SDK's `fetch`. Node's own gives up on a silent model after five minutes, follows redirects with the
- * conversation, and does not tell whether a failed request was ever sent.
+ * A `fetch` for a provider's SDK. Node's own gives up on a silent model after five minutes, follows redirects with
+ * the conversation, and does not tell whether a failed request was ever sent. This one throws an `HttpError` for an
+ * error status, since an SDK would read the body to an end that may never come, and keep only part of it.
  */
-async function post(url: string | URL | Request, init?: RequestInit): Promise<Response> {
-  const { route, headers, body } = init as { route: Route; headers: Headers; body: string };
-  const bytes = Buffer.from(withoutLoneSurrogates(body));
-  function* whenConnected(): Generator<Buffer> {
-    route.onSend();
-    yield bytes;
-  }
-  const response = await request(url as string, {
-    method: 'POST',
-    headers: { ...Object.fromEntries(headers), 'content-length': String(bytes.length) },
-    // undici takes any iterable, though its types name only streams.
-    body: whenConnected() as unknown as Readable,
-    dispatcher: route.dispatcher,
-    signal: route.signal,
-    headersTimeout: 0,
-    bodyTimeout: 0,
-  });
-  return new Response(response.statusCode < 300 ? response.body : startOf(response.body), {
-    status: response.statusCode,
-    headers: response.headers as Record<string, string>,
-  });
+export function fetchFor(endpoint: Endpoint, { env, signal, onSend }: Sending): typeof fetch {
+  const dispatcher = dispatcherFor(isOnLoopback(endpoint) ? {} : env);
+  return async (url, init) => {
+    const bytes = Buffer.from(withoutLoneSurrogates(String(init?.body)));
+    function* whenConnected(): Generator<Buffer> {
+      onSend();
+      yield bytes;
+    }
+    const sent = [...new Headers(init?.headers)].filter(([name]) => SENT_HEADERS.test(name));
+    const response = await request(String(url), {
+      method: 'POST',
+      headers: { ...Object.fromEntries(sent), 'content-length': String(bytes.length) },
+      // undici takes any iterable, though its types name only streams.
+      body: whenConnected() as unknown as Readable,
+      dispatcher,
+      signal,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    });
+    const headers = new Headers(response.headers as Record<string, string>);
+    if (response.statusCode < 300) return new Response(response.body, { headers });
+    throw new HttpError(response.statusCode, await startOf(response.body), headers);
+  };
 }
 
-/** The SDK reads an error's body to its end, which may never come. */
-async function* startOf(body: Readable): AsyncGenerator<Buffer> {
+async function startOf(body: Readable): Promise<string> {
+  const pieces: Buffer[] = [];
   let bytes = 0;
-  for await (const piece of body) {
-    yield piece;
-    if ((bytes += piece.length) > ERROR_BODY_BYTES) return;
+  try {
+    for await (const piece of body) {
+      pieces.push(piece);
+      if ((bytes += piece.length) > ERROR_BODY_BYTES) break;
+    }
+  } catch {
+    // The status says enough about a body that breaks off.
   }
+  return Buffer.concat(pieces).toString();
 }
 
 /** Text cut inside an emoji leaves half a character, for which strict servers refuse the whole request. */
 function withoutLoneSurrogates(json: string): string {
   if (!json.includes('\\ud')) return json;
   return json.replace(/(\\\\)|\\ud[89a-f]../g, (_, backslash?: string) => backslash ?? '\ufffd');
+}
+
+/** Ends a call when it has made no progress for a while, or when the caller aborts. */
+export class Deadline {
+  private readonly controller = new AbortController();
+  private readonly abort = (): void => this.controller.abort(new Error('The call was stopped.'));
+  private timer: NodeJS.Timeout | undefined;
+  readonly signal = this.controller.signal;
+  /** Rejects with the reason, for steps that do not heed the signal. */
+  readonly passed = new Promise<never>((_, reject) =>
+    this.signal.addEventListener('abort', () => reject(this.signal.reason)),
+  );
+
+  constructor(private readonly caller: AbortSignal) {
+    this.passed.catch(() => {});
+    caller.addEventListener('abort', this.abort);
+  }
+
+  /** Allows `ms` from now for `awaited` to come. */
+  expect(awaited: string, ms: number): void {
+    clearTimeout(this.timer);
+    if (this.signal.aborted) return;
+    this.timer = setTimeout(() => this.controller.abort(new Error(`no ${awaited} for ${ms / 1000} s`)), ms);
+  }
+
+  release(): void {
+    clearTimeout(this.timer);
+    this.caller.removeEventListener('abort', this.abort);
+  }
 }

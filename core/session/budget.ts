@@ -10,9 +10,15 @@ const SMALLEST_OUTPUT = 4096;
 /** Ten calls at $0.10 fit a cap of $1, whatever floats make of their sum. */
 const ROUNDING = 1e-9;
 
-export type Allowance =
-  | { kind: 'granted'; usd: number; maxOutputTokens: number }
-  /** It would fit but for what other lanes have reserved. */
+export interface Grant {
+  kind: 'granted';
+  usd: number;
+  maxOutputTokens: number;
+}
+
+type Allowance =
+  | Grant
+  /** The call would fit but for what other lanes have reserved. */
   | { kind: 'wait' }
   | { kind: 'refused'; usd: number };
 
@@ -55,11 +61,20 @@ export function capReached(state: SessionState, neededUsd: number): Cause {
 /** A call that was in flight when a worker died may have been billed, so its reservation stays counted. */
 export function settleLostRequests(session: LiveSession): void {
   const lost = [...session.state.requests].filter(([step]) => !session.requestsInFlight.has(step));
-  for (const [step, { task_id, iter, phase, reserved_usd }] of lost) {
+  for (const [step, { task_id, iter, conversation, phase, reserved_usd }] of lost) {
     const message = 'The call was in flight when the worker stopped.';
     session.append({
       type: 'model_fault',
-      payload: { step, task_id, iter, phase, fault: 'aborted', message, unconfirmed_usd: reserved_usd },
+      payload: {
+        step,
+        task_id,
+        iter,
+        conversation,
+        phase,
+        fault: 'aborted',
+        message,
+        unconfirmed_usd: reserved_usd,
+      },
     });
   }
 }

@@ -77,7 +77,7 @@ export function endStrayCommands(session: LiveSession): Promise<unknown> {
   const { tasks, worktrees } = session.state;
   const sweep = (): Promise<unknown> => {
     const calls = [...tasks.values()]
-      .map(({ attempt }) => attempt?.openCall?.step)
+      .map(({ attempt }) => attempt?.conversation.openCall?.step)
       .map((step) => step && outputName(step));
     const ours = [...worktrees.values()].flatMap(({ setupOpen, pinned }) => [
       setupOpen?.output,

@@ -2,9 +2,8 @@
 import type { Worktree } from '../git/worktree';
 import { digest } from '../text/digest';
 import type { LiveSession } from './live-session';
-import type { Cause, NewEvent, Role } from './record/events';
-import type { Job } from './record/jobs';
-import type { Attempt, TaskState, Work } from './record/state';
+import type { Cause, NewEvent } from './record/events';
+import type { Attempt, Conversation, Job, TaskState, Work } from './record/state';
 
 export interface SessionStep {
   session: LiveSession;
@@ -23,6 +22,10 @@ export interface AttemptStep extends TaskStep {
   worktree: Worktree;
 }
 
+export interface ConversationStep extends AttemptStep {
+  conversation: Conversation;
+}
+
 export type TaskWork = (step: TaskStep) => Promise<void>;
 
 export interface JobStep extends SessionStep {
@@ -31,12 +34,12 @@ export interface JobStep extends SessionStep {
 
 export type JobWork = (step: JobStep) => Promise<void>;
 
-/** The task waits where it is. */
+/** Makes the task wait where it is. */
 export function holdEvent(task: TaskState, cause: Cause): NewEvent {
   return { type: 'task_held', payload: { task_id: task.id, ...cause } };
 }
 
-/** The fields that tie an event to its task and iteration. */
+/** Gives the fields that tie an event to its task and iteration. */
 export function traceFields(
   { session, task }: TaskStep,
   iter = task.iteration,
@@ -46,14 +49,10 @@ export function traceFields(
   return { task_id: task.id, trace_id: trace, span_id: digest(`${trace}/${iter}`, 16), iter };
 }
 
-export function promptEvent(
-  where: ReturnType<typeof traceFields> & { step: string },
-  role: Role,
-  system: string,
-  content: string,
-): NewEvent {
-  return {
-    type: 'prompt_assembled',
-    payload: { ...where, role, system, content, chars: content.length, truncated: false },
-  };
+/** Gives the fields that tie an event to its conversation as well. */
+export function conversationFields(
+  step: ConversationStep,
+  iter?: number,
+): ReturnType<typeof traceFields> & { conversation: string } {
+  return { ...traceFields(step, iter), conversation: step.conversation.id };
 }

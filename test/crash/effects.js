@@ -7,16 +7,13 @@ const { promisify } = require('node:util');
 const { asyncLocalStorage: activities } = require('@temporalio/activity');
 const { Sessions } = require('../../dist/activities/sessions');
 const { appendAt } = require('../../dist/core/session/record/log');
-const { serialise } = require('../../dist/core/session/record/session-record');
-const { taskFacts } = require('../../dist/core/session/record/facts');
+const { activeConversation, pendingCall, stageOf } = require('../../dist/core/session/record/position');
 
 const GIT_THAT_WRITES =
   /^(update-ref|symbolic-ref|commit-tree|clean|merge|notes|checkout|reset) |^read-tree (?!--dry-run).*-u /;
-/** Throwaway indexes and folders, rings of the bell, and the files that are derived from the log. */
-const SCRATCH = /\.index$|^[0-9a-f-]{36}$|\.running$|\.tmp$|^tilth-[a-z]+-\w{6}$|-[0-9a-f]{6}\.\d+$/;
+/** Throwaway indexes and folders, and the files that are derived from the log. */
+const SCRATCH = /\.index$|^[0-9a-f-]{36}$|\.running$|\.tmp$|^tilth-[a-z]+-\w{6}$/;
 const INTERRUPTED = 'The command was interrupted';
-
-const ALL_SET_UP = { plan: null, worktrees: { get: () => ({ ready: true }) } };
 
 const steps = new AsyncLocalStorage();
 const never = () => new Promise(() => {});
@@ -25,10 +22,13 @@ const never = () => new Promise(() => {});
 function placeOf({ state }, lane) {
   const task = state.tasks.get(lane);
   if (!task) return activities.getStore()?.info.activityType ?? lane;
-  const results = task.attempt?.turns.flatMap((turn) => turn.results) ?? [];
+  const results = task.attempt?.conversation.turns.flatMap((turn) => turn.results) ?? [];
   const redone = results.filter((result) => result?.includes(INTERRUPTED)).length;
-  const { next, call } = taskFacts({ ...state, ...ALL_SET_UP }, task);
-  return `${lane} ${task.attempts}/${task.iteration - redone}${call ? `.${call}` : ''} ${next}`;
+  const conversation = activeConversation(task);
+  const call = conversation && pendingCall(conversation);
+  const turn = conversation?.role === 'worker' && (call ? 'tool' : conversation.compactionDue ? 'compact' : 'ask');
+  const next = task.skipRequested ? 'skip' : turn || stageOf(task);
+  return `${lane} ${task.attempts}/${task.iteration - redone}${call?.index ? `.${call.index}` : ''} ${next}`;
 }
 
 function followSteps(hasStopped) {
@@ -69,7 +69,7 @@ function effect(what, session = steps.getStore()?.session) {
 
 /** Writes the events as a power cut might leave them: all but the end of the last. */
 function tear({ paths }, events) {
-  const lines = events.map((event) => serialise(event, new Date().toISOString()));
+  const lines = events.map((event) => JSON.stringify({ ts: new Date().toISOString(), ...event }));
   const fd = fs.openSync(paths.events, 'a');
   appendAt(fd, fs.readFileSync(paths.events).lastIndexOf('\n') + 1, lines);
   fs.ftruncateSync(fd, fs.fstatSync(fd).size - 10);

@@ -7,7 +7,7 @@ import { stopService } from '../../worker/service/control';
 import { makeRepo, onCleanUp, scratchDir } from '../support/scratch';
 import { bash, submit, write } from '../support/script';
 import { makeWorld } from '../support/world';
-import { expectDone, halfway, jobEndEvent } from './halfway';
+import { ending, expectDone, halfway } from './halfway';
 import { sampledTest } from './sample';
 
 const test = sampledTest(3);
@@ -40,7 +40,7 @@ function repoOnDisk() {
     const { world, reply, client } = await halfway({ home, repo: repoOnDisk() });
     fillDisk();
     reply.open();
-    expect(await jobEndEvent(client)).toMatchObject(FULL);
+    expect(await ending(client)).toMatchObject(FULL);
 
     fs.rmSync(filler);
     expectDone(world, await world.json('resume'), { lost: 0 });

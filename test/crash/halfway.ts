@@ -27,7 +27,7 @@ export function expectDone(world, status, { lost }) {
 }
 
 /** The status that a client ends with, and its exit `code`. */
-export async function jobEndEvent({ ended }) {
+export async function ending({ ended }) {
   const { code, stdout } = await ended;
   return { ...JSON.parse(stdout), code };
 }

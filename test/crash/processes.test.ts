@@ -7,7 +7,7 @@ import { livePid } from '../../worker/service/processes';
 import { isAlive, until } from '../support/scratch';
 import { bash, COST, submit } from '../support/script';
 import { makeWorld } from '../support/world';
-import { EVERYTHING, expectDone, halfway, jobEndEvent, untilDraining } from './halfway';
+import { ending, EVERYTHING, expectDone, halfway, untilDraining } from './halfway';
 import { sampledTest } from './sample';
 
 const test = sampledTest(12);
@@ -31,14 +31,14 @@ test.each([
     const { world, reply, client } = await halfway();
     await world.kill(...parts);
     reply.open();
-    expectDone(world, await jobEndEvent(client), { lost });
+    expectDone(world, await ending(client), { lost });
   },
 );
 
 test('with supervisor and worker killed, the client says that the session has crashed, and a resume goes on', async () => {
   const { world, reply, client } = await halfway();
   await world.kill('supervisor', 'worker');
-  expect(await jobEndEvent(client)).toMatchObject({
+  expect(await ending(client)).toMatchObject({
     code: 4,
     state: 'crashed',
     next: `tilth resume ${world.id}`,
@@ -51,7 +51,7 @@ test('with supervisor and server killed, the worker keeps the reply in flight fo
   const { world, reply, client } = await halfway();
   await world.kill('supervisor', 'server');
   reply.open();
-  expect(await jobEndEvent(client)).toMatchObject({ code: 4, state: 'crashed' });
+  expect(await ending(client)).toMatchObject({ code: 4, state: 'crashed' });
   expectDone(world, await world.json('resume'), { lost: 0 });
 });
 
@@ -65,7 +65,7 @@ test('after everything was killed, two resumes at once make one run, and both fo
   const resumes = [world.spawn('resume', '--json'), world.spawn('resume', '--json')];
   await until(() => resumes.every(({ output }) => /Resuming|already running/.test(output.stderr)));
   reply.open();
-  for (const resume of resumes) expectDone(world, await jobEndEvent(resume), { lost: 1 });
+  for (const resume of resumes) expectDone(world, await ending(resume), { lost: 1 });
   expect(world.events('session_resume')).toHaveLength(1);
 });
 
@@ -88,7 +88,7 @@ test('a terminated workflow stops its session, and a resume goes on in the same 
   const { world, reply, client } = await halfway();
   await (await world.temporal()).workflow.getHandle(world.id).terminate();
   reply.open();
-  expect(await jobEndEvent(client)).toMatchObject({ code: 4, stop: 'interrupted' });
+  expect(await ending(client)).toMatchObject({ code: 4, stop: 'interrupted' });
   expectDone(world, await world.json('resume'), { lost: 0 });
 });
 

@@ -6,7 +6,7 @@ import { readText } from '../../core/system/files';
 import { git, scratchDir, until } from '../support/scratch';
 import { accept, bash, call, gate, submit, write } from '../support/script';
 import { makeWorld } from '../support/world';
-import { EVERYTHING, expectDone, halfway, jobEndEvent } from './halfway';
+import { ending, EVERYTHING, expectDone, halfway } from './halfway';
 import { sampledTest } from './sample';
 import { INTERRUPTED } from './scenarios';
 
@@ -82,7 +82,7 @@ test('a kill inside git, while it moves the branch, leaves the task to be commit
   ]);
 
   await world.kill('worker');
-  expectDone(world, await jobEndEvent(client), { lost: 0 });
+  expectDone(world, await ending(client), { lost: 0 });
   expect(world.events('commit_prepared')).toMatchObject([{ sha: world.git('rev-parse', world.branch()) }]);
   expect(git(world.file('workspace'), 'status', '--porcelain')).toBe('');
 });

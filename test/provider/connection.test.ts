@@ -38,7 +38,7 @@ test.each([
   ['in mid-stream', (response) => response.writeHead(200, SSE).write(HALF, () => response.destroy())],
 ])('a reset %s passes, and may be billed', async (_, respond) => {
   const { url } = await serve(respond);
-  expect(await call(url)).toMatchObject({ kind: 'passing', mayBeBilled: true });
+  expect(await call(url)).toMatchObject({ kind: 'transient', mayBeBilled: true });
 });
 
 test('a finished reply is kept though the stream then breaks', async () => {
@@ -69,7 +69,7 @@ describe.each([
     const { url } = await serve(respond);
     const fault = await call(url, { patience: { stallMs: 100 } });
     expect(fault).toMatchObject({
-      kind: 'passing',
+      kind: 'transient',
       message: containing('no data for 0.1 s'),
       mayBeBilled: true,
     });
@@ -126,7 +126,7 @@ test("the process's OPENAI_ variables reach neither the server nor the output", 
     OPENAI_CUSTOM_HEADERS: 'X-Own: leak\nAuthorization: leak',
     OPENAI_LOG: 'debug',
   };
-  const built = path.join(__dirname, '../../dist/core/llm/complete');
+  const built = path.join(__dirname, '../../dist/core/llm/chat/complete');
   const script = `require(${JSON.stringify(built)})
     .complete(...${JSON.stringify([endpointAt(url), requestOf()])}, new AbortController().signal)
     .then((reply) => console.log(reply.text))`;

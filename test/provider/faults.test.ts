@@ -1,6 +1,6 @@
-import { dialectOf } from '../../core/llm/dialects';
+import { dialectOf } from '../../core/llm/chat/dialects';
 import { diagnoseStatus } from '../../core/llm/faults';
-import { delta, endpointAt, events, finish, KEY, resultEvent, SSE, streamed, usageOf } from './support';
+import { answered, delta, endpointAt, events, finish, KEY, SSE, streamed, usageOf } from './support';
 
 const error = (message, rest = {}) => ({ error: { message, ...rest } });
 const fromUpstream = (raw) => error('Provider returned error', { metadata: { raw } });
@@ -16,15 +16,15 @@ test.each([
   [429, 'final', error('Check your plan', { type: 'insufficient_quota' }), 'Check your plan'],
   [429, 'final', error('No credit', { code: 'credit_balance_exhausted' }), 'No credit'],
   [429, 'final', error('Limit', { code: 'project_spend_limit_exceeded' }), 'Limit'],
-  [429, 'passing', error('Slow down', { code: 'rate_limit_exceeded' }), 'Slow down'],
-  [429, 'passing', fromUpstream('Busy'), 'Provider returned error: Busy'],
-  [400, 'passing', error('Bad call', { code: 'tool_use_failed' }), 'Bad call'],
-  [408, 'passing', '', 'no reason given'],
-  [502, 'passing', '<html>\n<h1>Bad Gateway</h1>\n</html>', 'Bad Gateway'],
-  [529, 'passing', { type: 'error', ...error('Overloaded', { type: 'overloaded_error' }) }, 'Overloaded'],
+  [429, 'transient', error('Slow down', { code: 'rate_limit_exceeded' }), 'Slow down'],
+  [429, 'transient', fromUpstream('Busy'), 'Provider returned error: Busy'],
+  [400, 'transient', error('Bad call', { code: 'tool_use_failed' }), 'Bad call'],
+  [408, 'transient', '', 'no reason given'],
+  [502, 'transient', '<html>\n<h1>Bad Gateway</h1>\n</html>', 'Bad Gateway'],
+  [529, 'transient', { type: 'error', ...error('Overloaded', { type: 'overloaded_error' }) }, 'Overloaded'],
 ])('%i is %s with %j', async (status, kind, body, words) => {
   const message = `HTTP ${status}: ${words}`;
-  expect(await resultEvent(body, { status })).toEqual({
+  expect(await answered(body, { status })).toEqual({
     kind,
     message,
     retryAfterMs: null,
@@ -44,7 +44,7 @@ test.each([
   [500, error('the request exceeds the available context size')],
   [400, { error: 'the prompt is longer than the context length' }],
 ])('%i with %j is an overflow', async (status, body) => {
-  expect(await resultEvent(body, { status })).toMatchObject({ kind: 'overflow', mayBeBilled: false });
+  expect(await answered(body, { status })).toMatchObject({ kind: 'overflow', mayBeBilled: false });
 });
 
 describe('the time to wait', () => {
@@ -58,13 +58,13 @@ describe('the time to wait', () => {
     [429, {}, perMinute, 7500],
     [429, {}, fromUpstream(JSON.stringify(perMinute)), 7500],
   ])('%i with %j and %j', async (status, headers, body, retryAfterMs) => {
-    expect(await resultEvent(body, { status, headers })).toMatchObject({ kind: 'passing', retryAfterMs });
+    expect(await answered(body, { status, headers })).toMatchObject({ kind: 'transient', retryAfterMs });
   });
 
   test('at Anthropic, a 429 without one is a spend limit', () => {
     const dialect = dialectOf(endpointAt('https://api.anthropic.com/v1'));
     const kindWith = (headers) => diagnoseStatus(429, error('Limit'), new Headers(headers), dialect).kind;
-    expect([kindWith({}), kindWith({ 'retry-after': '5' })]).toEqual(['final', 'passing']);
+    expect([kindWith({}), kindWith({ 'retry-after': '5' })]).toEqual(['final', 'transient']);
   });
 });
 
@@ -72,19 +72,19 @@ describe('under the status 200', () => {
   const usage = { prompt_tokens: 5, completion_tokens: 2 };
 
   test.each([
-    ['passing', error('Oops', { code: 502 })],
+    ['transient', error('Oops', { code: 502 })],
     ['final', error('Oops', { code: 402 })],
     ['final', [error('Oops', { code: 403 })]],
     ['overflow', error('Oops', { code: 'context_length_exceeded' })],
-    ['passing', { choices: [{ message: { content: 'Half' }, finish_reason: 'error', ...error('Oops') }] }],
+    ['transient', { choices: [{ message: { content: 'Half' }, finish_reason: 'error', ...error('Oops') }] }],
   ])('a %s error: %j', async (kind, body) => {
-    expect(await resultEvent(body)).toMatchObject({ kind, message: 'Oops' });
+    expect(await answered(body)).toMatchObject({ kind, message: 'Oops' });
   });
 
   test('an error in mid-stream passes, and keeps its usage', async () => {
     const fault = await streamed([delta({ content: 'Half' }), { ...error('Oops', { code: 400 }), usage }]);
     expect(fault).toMatchObject({
-      kind: 'passing',
+      kind: 'transient',
       message: 'Oops',
       usage: usageOf(5, 2),
       mayBeBilled: true,
@@ -98,9 +98,9 @@ describe('under the status 200', () => {
     ['a finish by error', events(delta({ content: 'Half' }), finish('error')), /ended the reply/],
     ['an empty reply', events(finish()), /empty/],
   ])('%s passes', async (_, body, message) => {
-    const fault = await resultEvent(body, { headers: SSE });
+    const fault = await answered(body, { headers: SSE });
     expect(fault).toMatchObject({
-      kind: 'passing',
+      kind: 'transient',
       message: expect.stringMatching(message),
       mayBeBilled: true,
     });
@@ -111,7 +111,7 @@ describe('under the status 200', () => {
   });
 
   test('a web page is final', async () => {
-    const fault = await resultEvent('<html></html>', { headers: { 'content-type': 'text/html' } });
+    const fault = await answered('<html></html>', { headers: { 'content-type': 'text/html' } });
     expect(fault).toMatchObject({
       kind: 'final',
       message: expect.stringContaining('/v1'),
@@ -121,12 +121,12 @@ describe('under the status 200', () => {
 });
 
 test('a redirect is named, not followed', async () => {
-  const fault = await resultEvent('', { status: 308, headers: { location: '/v2/chat/completions' } });
+  const fault = await answered('', { status: 308, headers: { location: '/v2/chat/completions' } });
   expect(fault).toMatchObject({ kind: 'final', message: 'HTTP 308: redirected to /v2/chat/completions' });
 });
 
 test('a message is one short line without the key or control characters', async () => {
-  const { message } = await resultEvent(error(`Bad key\n${KEY}\u001b[2J ${'x'.repeat(5000)}`), {
+  const { message } = await answered(error(`Bad key\n${KEY}\u001b[2J ${'x'.repeat(5000)}`), {
     status: 401,
   });
   expect(message).toMatch(/^HTTP 401: Bad key \[key\] \[2J x{100,1000}…$/);

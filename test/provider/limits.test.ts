@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
-import { serverSentEvents } from '../../core/llm/server-sent-events';
-import { call, delta, DONE, events, finish, HELLO, serve, SSE, streamed } from './support';
+import { serverSentEvents } from '../../core/llm/stream';
+import { call, delta, DONE, events, finish, HELLO, sentBack, serve, SSE, streamed } from './support';
 
 const WORDS = 'word '.repeat(200);
 const callAt = (index) => ({ index, id: `c${index}`, function: { name: 'bash', arguments: '{"a":1}' } });
@@ -49,7 +49,7 @@ test.each([
 });
 
 test('an endless error is judged by its status', async () => {
-  expect(await endless(() => '<a', { status: 503 })).toMatchObject({ kind: 'passing', mayBeBilled: false });
+  expect(await endless(() => '<a', { status: 503 })).toMatchObject({ kind: 'transient', mayBeBilled: false });
 });
 
 test('a finished reply is kept whatever follows it, unless that is more of it', async () => {
@@ -74,7 +74,7 @@ test('200 calls are taken, and of 201 none is run', async () => {
   expect(refused.calls).toMatchObject([
     { args: {}, problem: expect.stringContaining('over 200 tool calls') },
   ]);
-  expect(refused.message.tool_calls).toHaveLength(1);
+  expect(sentBack(refused).tool_calls).toHaveLength(1);
   expect(refused.usage.output).toBeGreaterThan(600);
 });
 

@@ -1,12 +1,24 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
-import { call, delta, DONE, events, finish, resultEvent, serve, SSE, streamed, usageOf } from './support';
+import {
+  answered,
+  call,
+  delta,
+  DONE,
+  events,
+  finish,
+  sentBack,
+  serve,
+  SSE,
+  streamed,
+  usageOf,
+} from './support';
 
 const callDelta = (fields, name, args) =>
   delta({ tool_calls: [{ ...fields, function: { name, arguments: args } }] });
 const withCall = (args, reason = 'tool_calls') =>
   streamed([callDelta({ index: 0, id: 'a' }, 'bash', args), finish(reason)]);
-const storedArguments = (reply) => reply.message.tool_calls.map((stored) => stored.function.arguments);
+const storedArguments = (reply) => sentBack(reply).tool_calls.map((stored) => stored.function.arguments);
 
 describe('tool calls', () => {
   test.each([
@@ -63,15 +75,15 @@ describe('tool calls', () => {
   });
 
   test('an id that the conversation has already is replaced', async () => {
-    const messages = ['a', 'call_2_0'].map((id) => ({ role: 'tool', tool_call_id: id, content: '' }));
+    const messages = ['a', 'call_2_0'].map((id) => ({ role: 'tool', callId: id, content: '' }));
     const reply = await streamed([callDelta({ id: 'a' }, 'bash', '{}'), finish()], { request: { messages } });
-    expect([reply.calls[0].id, reply.message.tool_calls[0].id]).toEqual(['call_2_1', 'call_2_1']);
+    expect([reply.calls[0].id, sentBack(reply).tool_calls[0].id]).toEqual(['call_2_1', 'call_2_1']);
   });
 
-  test('an illegal name is reported as it came, and stored as a legal one', async () => {
+  test('an illegal name is reported as it came, and sent back as a legal one', async () => {
     const reply = await streamed([callDelta({ id: 'a' }, 'repo.open<|x|>', '{}'), finish()]);
     expect(reply.calls[0].name).toBe('repo.open<|x|>');
-    expect(reply.message.tool_calls[0].function.name).toMatch(/^\w+$/);
+    expect(sentBack(reply).tool_calls[0].function.name).toMatch(/^\w+$/);
   });
 
   test('a signature in a delta of its own stays on its call', async () => {
@@ -81,7 +93,7 @@ describe('tool calls', () => {
       delta({ tool_calls: [{ extra_content }] }),
       finish(),
     ]);
-    expect(reply.message).toEqual({
+    expect(sentBack(reply)).toEqual({
       role: 'assistant',
       content: null,
       tool_calls: [{ id: 'a', type: 'function', function: { name: 'bash', arguments: '{}' }, extra_content }],
@@ -100,21 +112,17 @@ describe('text and reasoning', () => {
       { type: 'reasoning.encrypted', index: 0, data: 'y' },
     ];
     const reply = await streamed([...pieces.map((piece) => delta({ reasoning_details: [piece] })), finish()]);
-    expect(reply.message.reasoning_details).toEqual([
+    expect(sentBack(reply).reasoning_details).toEqual([
       { ...pieces[0], text: 'ab', signature: 'one' },
       ...pieces.slice(3),
     ]);
     expect(reply.reasoning).toBe('abc');
   });
 
-  test('a reply of reasoning alone is stored with some text', async () => {
-    expect(
-      await streamed([delta({ content: '\n', reasoning_content: 'Hm' }), finish('length')]),
-    ).toMatchObject({
-      kind: 'reply',
-      reasoning: 'Hm',
-      message: { content: '(no reply)', reasoning_content: 'Hm' },
-    });
+  test('a reply of reasoning alone goes back with some text', async () => {
+    const reply = await streamed([delta({ content: '\n', reasoning_content: 'Hm' }), finish('length')]);
+    expect(reply).toMatchObject({ kind: 'reply', reasoning: 'Hm' });
+    expect(sentBack(reply)).toMatchObject({ content: '(no reply)', reasoning_content: 'Hm' });
   });
 
   test.each([
@@ -127,7 +135,7 @@ describe('text and reasoning', () => {
     },
   ])('a JSON body with %j has text', async (message) => {
     const body = `\n\n${JSON.stringify({ choices: [{ message }] })}`;
-    expect(await resultEvent(body)).toMatchObject({ kind: 'reply', text: 'No.', model: 'some-model' });
+    expect(await answered(body)).toMatchObject({ kind: 'reply', text: 'No.', model: 'some-model' });
   });
 });
 
@@ -215,7 +223,7 @@ test('any division into deltas, and of those into packets, reads as the JSON bod
 
       const reply = await call(url);
       expect(reply.calls.map(({ args }) => args)).toEqual(calls);
-      expect(reply).toEqual(await resultEvent({ choices: [{ message, finish_reason: 'stop' }], usage }));
+      expect(reply).toEqual(await answered({ choices: [{ message, finish_reason: 'stop' }], usage }));
     },
   );
   await fc.assert(property, { seed: 4, numRuns: 100 });

@@ -1,7 +1,5 @@
-import { Draft } from '../../core/llm/draft';
-import { toReply } from '../../core/llm/reply';
-import { requestBody } from '../../core/llm/request';
-import { endpointAt, requestOf } from './support';
+import { requestBody } from '../../core/llm/chat/request';
+import { endpointAt, requestOf, sentBack } from './support';
 
 const OPENROUTER = 'https://openrouter.ai/api/v1';
 const OPENAI = 'https://api.openai.com/v1';
@@ -34,8 +32,76 @@ test.each([
   expect(requestBody(endpointAt(url, { model }), request)).toEqual({ ...common, model, ...particular });
 });
 
-test('DeepSeek gets reasoning_content back even when it sent none', () => {
-  expect(toReply(new Draft(), endpointAt('https://api.deepseek.com'), []).message.reasoning_content).toBe('');
+describe('a reply goes back', () => {
+  const reasoning_details = [{ type: 'reasoning.text', text: 'Hm', signature: 'signed' }];
+  const extra_content = { google: { thought_signature: 'signed' } };
+  const reply = {
+    text: 'Looking.',
+    reasoning: 'Hm',
+    calls: [{ id: 'functions.bash:0', name: 'bash', args: { command: 'ls' }, problem: null }],
+    native: {
+      protocol: 'chat',
+      host: 'openrouter.ai',
+      model: 'some-model',
+      blocks: {
+        reasoning_details,
+        tool_calls: [{ function: { arguments: '{"command": "ls"}' }, extra_content }],
+      },
+    },
+  };
+  const portableCall = {
+    id: expect.stringMatching(/^\w{1,40}$/),
+    type: 'function',
+    function: { name: 'bash', arguments: '{"command":"ls"}' },
+  };
+  const portable = { role: 'assistant', content: 'Looking.', tool_calls: [portableCall] };
+
+  test('untouched to the model that wrote it', () => {
+    const call = {
+      id: 'functions.bash:0',
+      type: 'function',
+      function: { name: 'bash', arguments: '{"command": "ls"}' },
+    };
+    expect(sentBack(reply, endpointAt(OPENROUTER))).toEqual({
+      ...portable,
+      reasoning_details,
+      tool_calls: [{ ...call, extra_content }],
+    });
+  });
+
+  test.each([
+    ['another model at the same host', endpointAt(OPENROUTER, { model: 'another' }), portable],
+    ['the same model at another host', endpointAt(OPENAI), portable],
+    [
+      'DeepSeek, with the field that it requires',
+      endpointAt('https://api.deepseek.com'),
+      { ...portable, reasoning_content: '' },
+    ],
+    [
+      'Gemini, with the stand-in for its signature',
+      endpointAt('https://generativelanguage.googleapis.com/v1beta/openai'),
+      {
+        ...portable,
+        tool_calls: [
+          {
+            ...portableCall,
+            extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } },
+          },
+        ],
+      },
+    ],
+  ])('without its signed blocks to %s', (_, endpoint, expected) => {
+    expect(sentBack(reply, endpoint)).toEqual(expected);
+  });
+
+  test('with its results under the ids that its calls were given', () => {
+    const messages = [
+      { role: 'assistant', reply },
+      { role: 'tool', callId: 'functions.bash:0', content: 'a.txt' },
+    ];
+    const [call, result] = requestBody(endpointAt(OPENAI), requestOf({ messages })).messages;
+    expect(result).toEqual({ role: 'tool', tool_call_id: call.tool_calls[0].id, content: 'a.txt' });
+  });
 });
 
 describe('the extra body', () => {

@@ -53,7 +53,7 @@ test.each([
   [{ text: 'Hi', usage: { prompt_tokens: 7, completion_tokens: 3 } }, { usage: usageOf(7, 3) }],
   [
     { status: 429, body: { error: 'Busy' }, headers: { 'Retry-After': '2' } },
-    { kind: 'passing', retryAfterMs: 2000 },
+    { kind: 'transient', retryAfterMs: 2000 },
   ],
 ])('%j', async (reply, outcome) => {
   expect(await ask(() => reply)).toMatchObject(outcome);

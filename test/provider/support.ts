@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import http from 'node:http';
-import { complete } from '../../core/llm/complete';
+import { complete } from '../../core/llm/chat/complete';
+import { requestBody } from '../../core/llm/chat/request';
 
 export const KEY = 'sk-secret-0123456789';
 export const SSE = { 'content-type': 'text/event-stream' };
@@ -50,7 +51,7 @@ export function call(url, { endpoint, request, signal = new AbortController().si
 }
 
 /** The outcome of a call that is answered with `body`. */
-export async function resultEvent(body, { status = 200, headers = {}, ...options } = {}) {
+export async function answered(body, { status = 200, headers = {}, ...options } = {}) {
   const { url } = await serve((response) =>
     response
       .writeHead(status, { ...JSON_TYPE, ...headers })
@@ -66,9 +67,15 @@ export const DONE = 'data: [DONE]\n\n';
 export const HELLO = events(delta({ content: 'Hello' }), finish()) + DONE;
 
 export function streamed(chunks, options = {}) {
-  return resultEvent(events(...chunks) + DONE, { headers: SSE, ...options });
+  return answered(events(...chunks) + DONE, { headers: SSE, ...options });
 }
 
 export function usageOf(prompt, output, rest = {}) {
   return { prompt, output, cached: 0, cacheWrite: 0, reasoning: 0, reportedUsd: null, ...rest };
+}
+
+/** The reply as the next request to `endpoint` has it. By default that is the one that it came from. */
+export function sentBack(reply, endpoint = endpointAt(`http://${reply.native.host}/v1`)) {
+  const body = requestBody(endpoint, requestOf({ messages: [{ role: 'assistant', reply }] }));
+  return JSON.parse(JSON.stringify(body)).messages[0];
 }

@@ -1,4 +1,4 @@
-import { promptBytes, truncationWarning } from '../../core/llm/truncation';
+import { bytesOf, truncationWarning } from '../../core/llm/size';
 
 /** The first warning in a conversation that grows by `step` bytes a call, with tokens counted by `count`. */
 function firstWarning(step, count) {
@@ -38,9 +38,8 @@ test('a compacted conversation is no truncation', () => {
 });
 
 test('reasoning and signatures add no bytes, but calls do', () => {
-  const call = { function: { name: 'bash', arguments: '{}' } };
-  const plain = { role: 'assistant', content: null, tool_calls: [call] };
-  const signed = { ...plain, reasoning: 'Hm', tool_calls: [{ ...call, extra_content: 'signature' }] };
-  expect(promptBytes(signed)).toBe(promptBytes(plain));
-  expect(promptBytes(plain)).toBeGreaterThan(promptBytes({ ...plain, tool_calls: [] }));
+  const sizeOf = (reply) => bytesOf([{ role: 'assistant', reply }]);
+  const plain = { text: '', calls: [{ name: 'bash', args: {} }] };
+  expect(sizeOf({ ...plain, reasoning: 'Hm', native: { blocks: { signature: 'x' } } })).toBe(sizeOf(plain));
+  expect(sizeOf(plain)).toBeGreaterThan(sizeOf({ ...plain, calls: [] }));
 });

@@ -22,8 +22,11 @@ jest.mock('../../worker/service/control', () => ({
   workerReady() {},
   readService: () => null,
   workerIsComing: () => true,
-  wakeThroughService: (_, id) => wake(id),
 }));
+jest.mock('../../worker/connection', () => ({
+  connectIfRunning: async () => ({ connection: { close() {} } }),
+}));
+jest.mock('../../worker/dispatch', () => ({ wake: async (client, home, id) => wake(id) }));
 
 const home = newHome();
 const intervals = jest.spyOn(globalThis, 'setInterval');

@@ -77,7 +77,7 @@ test('each case stands with its checks and verdict, and each criterion with its 
   expect(passed).toMatchObject({
     checks: [{ passed: true }],
     verdict: { verdict: 'accept' },
-    sendBackEvent: null,
+    sentBack: null,
   });
   const output = await viewer.get(`sessions/${world.id}/outputs/${failed.checks[0].output}`);
   expect(output.text).toContain('250 == 500');

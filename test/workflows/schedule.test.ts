@@ -3,10 +3,10 @@ import { startable } from '../../workflows/schedule';
 import { taskId } from '../support/script';
 
 const ENDINGS = {
-  done: { status: 'done', next: null },
-  skipped: { status: 'skipped', next: null },
-  failed: { status: 'failed', next: null, stop: 'iter_cap' },
-  blocked: { status: 'running', next: 'ask', stop: 'blocked' },
+  done: { status: 'done', settled: true },
+  skipped: { status: 'skipped', settled: true },
+  failed: { status: 'failed', stop: 'iter_cap' },
+  blocked: { status: 'running', stop: 'blocked' },
 };
 
 /** Each task depends on earlier ones, by name or by default, and has an ending in store. */
@@ -28,7 +28,8 @@ const plans = fc
 
 const pending = (task) => ({
   status: 'pending',
-  next: 'begin',
+  settled: false,
+  skipRequested: false,
   stop: null,
   inWorkspace: false,
   dependsOn: null,
@@ -50,7 +51,7 @@ test('no task starts before its dependencies, the limit holds, no lane idles and
       do {
         for (const task of startable(tasks, new Set(ids(inFlight)), limit)) {
           expect(isReady(task)).toBe(true);
-          inFlight.push(Object.assign(task, { status: 'running', next: 'ask' }));
+          inFlight.push(Object.assign(task, { status: 'running' }));
         }
         expect(inFlight.length).toBeLessThanOrEqual(limit);
         if (inFlight.length < limit) expect(tasks.filter(isReady)).toEqual([]);
@@ -67,16 +68,16 @@ test('no task starts before its dependencies, the limit holds, no lane idles and
 test('after a crash, tasks that had begun go on before new ones start', () => {
   const tasks = [
     pending({ id: 'T-001', dependsOn: [] }),
-    pending({ id: 'T-002', dependsOn: [], status: 'running', next: 'ask' }),
+    pending({ id: 'T-002', dependsOn: [], status: 'running' }),
   ];
   expect(ids(startable(tasks, new Set(), 1))).toEqual(['T-002']);
 });
 
 test('trouble that any task would meet starts no more, and a skip needs no free lane', () => {
   const tasks = [
-    pending({ id: 'T-001', dependsOn: [], status: 'running', next: 'ask', stop: 'token_cap' }),
+    pending({ id: 'T-001', dependsOn: [], status: 'running', stop: 'token_cap' }),
     pending({ id: 'T-002', dependsOn: [] }),
-    pending({ id: 'T-003', next: 'skip' }),
+    pending({ id: 'T-003', skipRequested: true }),
   ];
   expect(ids(startable(tasks, new Set(), 4))).toEqual(['T-003']);
   expect(ids(startable(tasks, new Set(['T-001']), 1))).toEqual(['T-003']);

@@ -6,7 +6,6 @@ import type { Env, Home } from '../../core/system/home';
 import { withLock } from '../../core/system/lock';
 import { type Build, packageFile, thisBuild } from '../../core/system/package';
 import { findProgram, INSTALL_WAIT_MS } from '../../core/system/programs';
-import { ring } from './bell';
 import { launchSupervisor, POLL_MS, START_TIMEOUT_MS } from './launch';
 import { controlLockFile } from './layout';
 import { lastLines, logFile } from './logs';
@@ -69,20 +68,9 @@ export function workerIsComing(home: Home): boolean {
   return state !== null && !isFailing(state);
 }
 
-/** Has the running service's worker wake a workflow. */
-export function wakeThroughService(home: Home, workflowId: string): Promise<void> {
-  return ring(home, workflowId, () => workerIsComing(home));
-}
-
 /** Stops the service, or what a killed supervisor left of it. False if nothing was running. */
 export async function stopService(home: Home): Promise<boolean> {
   return fs.existsSync(controlLockFile(home)) && withLock(controlLockFile(home), () => endAll(home));
-}
-
-/** Runs this machine's worker for a cluster, until it is told to stop. */
-export async function runForegroundWorker(home: Home, env: Env): Promise<void> {
-  const { runWorker } = await import('../run-worker');
-  await runWorker({ home, env });
 }
 
 function endAll(home: Home): Promise<boolean> {

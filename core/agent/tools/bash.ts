@@ -3,8 +3,7 @@ import { destructiveReason } from '../../sandbox/destructive';
 import { describeEnd, outputExcerpt, outputName, runInWorktree } from '../../session/commands';
 import { callEvent, callFields, type CallStep, resultEvent } from '../../session/tool-calls';
 import { currentBase, undoCutGit, undoWorkersGit } from '../../session/worktrees/follow-user';
-import { omittable } from './omittable';
-import type { Tool } from './tool';
+import { omittable, type Tool } from './tool';
 
 const DEFAULT_SECONDS = 120;
 const MOST_SECONDS = 1800;
@@ -32,9 +31,9 @@ export const bashTool: Tool<z.infer<typeof schema>> = {
     'Whatever it starts is ended when it returns. Long output keeps its start and end.',
   schema,
   async perform({ command, timeout_seconds }, step) {
-    const { session, task, attempt, work } = step;
+    const { session, task, conversation, work } = step;
     // Its start is in the record and its end is not, so it may have run.
-    if (attempt.openCall) {
+    if (conversation.openCall) {
       await undoCutGit(step);
       return finish(step, INTERRUPTED, false);
     }

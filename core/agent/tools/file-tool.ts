@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { ToolName } from '../../session/record/position';
 import type { Secret } from '../../text/api-keys';
 
 export interface ToolContext {
@@ -28,7 +29,7 @@ export interface ToolOutput {
 }
 
 export interface FileTool<Args = unknown> {
-  name: string;
+  name: ToolName;
   description: string;
   schema: z.ZodType<Args>;
   run(args: Args, context: ToolContext): Promise<ToolOutput>;

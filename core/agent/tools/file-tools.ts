@@ -2,9 +2,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Worktree } from '../../git/worktree';
+import type { ToolCall } from '../../llm/transcript';
 import { outputExcerpt, outputName } from '../../session/commands';
 import type { LiveSession } from '../../session/live-session';
-import type { Call } from '../../session/record/events';
 import { MAX_EDITED_BYTES } from '../../session/record/file-edits';
 import { RecordedEdit, replayEdit } from '../../session/record/replay-edit';
 import { callEvent, type CallStep, refuse, resultEvent } from '../../session/tool-calls';
@@ -61,8 +61,8 @@ function holds(file: string, expected: string): boolean {
 }
 
 async function perform(tool: FileTool, args: unknown, step: CallStep): Promise<void> {
-  const { session, attempt, worktree, work, signal } = step;
-  const announced = attempt.openCall?.writes;
+  const { session, conversation, worktree, work, signal } = step;
+  const announced = conversation.openCall?.writes;
   if (announced && holds(path.join(worktree.dir, announced.file), announced.digest)) {
     return session.append(resultEvent(step, announced.result));
   }
@@ -93,7 +93,7 @@ export async function redoEdit(
   session: LiveSession,
   lane: string,
   worktree: Worktree,
-  call: Call,
+  call: ToolCall,
 ): Promise<void> {
   const edit = RecordedEdit.parse(call);
   const name = edit.writes.file;

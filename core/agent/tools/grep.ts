@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { messageOf } from '../../system/errors';
 import { listed } from '../../text/format';
 import { type FileTool, ToolError } from './file-tool';
-import { omittable } from './omittable';
 import { relativeGlob, search } from './search';
+import { omittable } from './tool';
 
 const IGNORE_CASE = '(?i)';
 const FILES_LISTED = 10;

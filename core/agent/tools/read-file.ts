@@ -4,8 +4,8 @@ import { z } from 'zod';
 import { shellWord } from '../../text/format';
 import { explainingErrors, looksBinary, requireRegular } from './file-access';
 import { type FileTool, type ToolContext, ToolError } from './file-tool';
-import { omittable } from './omittable';
 import { COUNTED_BYTES, type Page, PAGE_BYTES, readAt, readPage } from './read-page';
+import { omittable } from './tool';
 import { resolveInWorktree } from './worktree-path';
 
 const OUTPUT = 'output:';

@@ -4,8 +4,7 @@ import { callEvent, callFields, refuse } from '../../session/tool-calls';
 import { currentBase } from '../../session/worktrees/follow-user';
 import { saveWork } from '../../session/worktrees/snapshots';
 import { isDiskFull, messageOf } from '../../system/errors';
-import { omittable } from './omittable';
-import type { Tool } from './tool';
+import { omittable, type Tool } from './tool';
 
 const schema = z.object({
   summary: z.string().min(1).describe('What you changed and why, in a few sentences.'),
@@ -29,9 +28,10 @@ export const submitCaseTool: Tool<z.infer<typeof schema>> = {
   description:
     'Hand in the finished task. The checks run, then a reviewer judges your diff with this case beside it.',
   schema,
+  onInvalid: (step, error) => ({ type: 'case_parse_error', payload: { ...callFields(step), error } }),
   async perform(submission, step) {
-    const { session, task, attempt, call, worktree, signal } = step;
-    if (attempt.turns.at(-1)?.reply.calls.findIndex(({ name }) => name === call.name) !== call.index) {
+    const { session, task, conversation, call, worktree, signal } = step;
+    if (conversation.turns.at(-1)?.reply.calls.findIndex(({ name }) => name === call.name) !== call.index) {
       return refuse(step, 'Only the first submit_case of a reply counts.');
     }
     const base = await currentBase(step);

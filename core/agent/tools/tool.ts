@@ -1,19 +1,21 @@
 import { z } from 'zod';
-import type { ToolSpec } from '../../llm/types';
+import type { ToolSpec } from '../../llm/transcript';
+import type { NewEvent } from '../../session/record/events';
+import type { ToolName } from '../../session/record/position';
 import type { CallStep } from '../../session/tool-calls';
 
-export interface Definition<Args> {
-  name: string;
+export interface Tool<Args = unknown> {
+  name: ToolName;
   description: string;
   schema: z.ZodType<Args>;
-}
-
-export interface Tool<Args = unknown> extends Definition<Args> {
   /** Records the call and, unless a submission now stands in for it, its result. */
-  perform(args: Args, step: CallStep): Promise<void>;
+  perform(args: Args, step: CallStep): Promise<void> | void;
+  /** Gives an event to record beside a call whose arguments cannot be read. */
+  onInvalid?(step: CallStep, error: string): NewEvent;
 }
 
-export function specOf({ name, description, schema }: Definition<unknown>): ToolSpec {
+/** Gives the tool as a model is told of it. */
+export function specOf({ name, description, schema }: Tool): ToolSpec {
   const parameters = z.toJSONSchema(schema, {
     io: 'input',
     override({ jsonSchema }) {
@@ -23,4 +25,9 @@ export function specOf({ name, description, schema }: Definition<unknown>): Tool
   // Gemini refuses this key.
   delete parameters.$schema;
   return { name, description, parameters };
+}
+
+/** An optional argument. Models often send null for one, so that is taken too, though the schema stays plain. */
+export function omittable<T>(schema: z.ZodType<T>): z.ZodOptional<z.ZodType<T | undefined>> {
+  return z.preprocess((value) => value ?? undefined, schema.optional()).optional();
 }

@@ -4,7 +4,7 @@ import { checksFor } from '../proof/standing';
 import type { CheckResult } from '../record/events';
 import { stepOf } from '../record/position';
 import { type AttemptStep, traceFields } from '../step';
-import { atCall, refuse, renderMessage, sendBackEvent } from '../tool-calls';
+import { atCall, refuse, renderMessage, sendBackEvent, steerInterruption } from '../tool-calls';
 import { runChecks } from './run-checks';
 
 const SHOWN_BYTES = 16_000;
@@ -49,6 +49,8 @@ export async function passChecks(
 /** The gate before review. */
 export async function checkSubmission(step: AttemptStep): Promise<void> {
   const { session, task, attempt } = step;
+  const interruption = steerInterruption(step);
+  if (interruption) return session.append(interruption);
   const checks = attempt.submission && (await passChecks(step, attempt.submission.tree, false));
   if (checks)
     session.append({ type: 'checks_passed', payload: { step: stepOf(task), ...traceFields(step), checks } });

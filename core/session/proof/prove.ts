@@ -27,7 +27,7 @@ async function verdictsOn(
   const verdicts: Proof['verdicts'] = [];
   for (const { id, status, commit: recorded, ledger } of tasksInOrder(state)) {
     if (status !== 'done') continue;
-    // Tilth 0.2 recorded short ids, and none for a task with no changes.
+    // An old record may have a short id, or none for a task with no changes.
     const commit = recorded && (known.has(recorded) ? recorded : await repo.resolve(recorded));
     const isThere = !!commit && (known.has(commit) || (await repo.isAncestor(commit, tip)));
     if (isThere || !recorded)

@@ -1,10 +1,11 @@
-// The events of `events.jsonl`. Fields that Tilth 0.2 did not write are optional or have a default.
+// The events of `events.jsonl`. A field is optional, or has a default, if an earlier format lacks it.
 import { z } from 'zod';
 import { Feature, Project, Task } from '../../inputs/feature/model';
 import { Caps, Limits } from '../../inputs/settings/model';
+import { FaultKind, Reply } from '../../llm/transcript';
 
-/** The record's format version. Tilth 0.2 wrote none, which reads as 0. */
-export const FORMAT = 1;
+/** The record's format version. A record that names none has format 0. */
+export const FORMAT = 2;
 
 export const FailureReason = z.enum(['iter_cap', 'evaluator_cap', 'no_case']);
 export type FailureReason = z.infer<typeof FailureReason>;
@@ -32,10 +33,16 @@ const Cause = z.object({
 });
 export type Cause = z.infer<typeof Cause>;
 
-export const Role = z.enum(['worker', 'evaluator', 'compaction']);
-export type Role = z.infer<typeof Role>;
+const RoleName = z.enum(['worker', 'evaluator']);
+export type RoleName = z.infer<typeof RoleName>;
 
-const Case = z.object({
+/** What a model call is for: a role's next reply, or the compaction of a conversation. */
+const Purpose = z.enum([...RoleName.options, 'compaction']);
+export type Purpose = z.infer<typeof Purpose>;
+
+export const causeOf = ({ reason, detail, next }: Cause): Cause => ({ reason, detail, next });
+
+export const Case = z.object({
   summary: z.string(),
   ac_coverage: z.array(
     z.object({ criterion: z.string(), addressed_by: z.string(), evidence: z.string().nullish() }),
@@ -64,7 +71,7 @@ export const LedgerEntry = z.looseObject({
 });
 export type LedgerEntry = z.infer<typeof LedgerEntry>;
 
-const CheckResult = z.object({
+export const CheckResult = z.object({
   name: z.string(),
   run: z.string(),
   /** A digest of the command and its inputs. A pass is reused while this stays the same. */
@@ -79,7 +86,7 @@ const CheckResult = z.object({
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 
-const Proof = z.object({
+export const Proof = z.object({
   commit: z.string(),
   target: z.string().nullable(),
   target_tip: z.string().nullable(),
@@ -94,7 +101,7 @@ export type Proof = z.infer<typeof Proof>;
 export const Approval = Proof.extend({ target: z.string(), target_tip: z.string() });
 export type Approval = z.infer<typeof Approval>;
 
-/** In the order that `accept` takes them. */
+/** `accept` takes its stages in this order. */
 export const AcceptStage = z.enum(['move', 'checkout', 'note', 'cleanse']);
 export type AcceptStage = z.infer<typeof AcceptStage>;
 
@@ -105,23 +112,6 @@ const Plan = z.object({
   context: z.array(z.object({ name: z.string(), text: z.string() })),
 });
 export type Plan = z.infer<typeof Plan>;
-
-const Call = z.object({
-  id: z.string(),
-  name: z.string(),
-  args: z.record(z.string(), z.unknown()),
-  problem: z.string().nullable(),
-});
-export type Call = z.infer<typeof Call>;
-
-const Reply = z.object({
-  /** As it is sent back to the provider. */
-  message: z.looseObject({ role: z.literal('assistant') }),
-  text: z.string(),
-  reasoning: z.string(),
-  calls: z.array(Call),
-});
-export type Reply = z.infer<typeof Reply>;
 
 export const Tokens = z.object({
   prompt: z.number().default(0),
@@ -152,8 +142,10 @@ const event = <Shape extends z.ZodRawShape>(
 
 const ofTask = { task_id: z.string() };
 const ofIteration = { ...ofTask, iter: z.number() };
-const ofCall = { ...ofIteration, tool: z.string(), call: z.number().optional() };
-const ofModel = { ...ofIteration, phase: Role.default('worker') };
+const ofConversation = { ...ofIteration, conversation: z.string().default('') };
+const ofTurn = { ...ofConversation, phase: RoleName.default('worker') };
+const ofCall = { ...ofTurn, tool: z.string(), call: z.number().default(0) };
+const ofModel = { ...ofConversation, phase: Purpose.default('worker') };
 const ofWorktree = { worktree: z.string() };
 const models = { worker_model: z.string().optional(), evaluator_model: z.string().optional() };
 
@@ -176,7 +168,7 @@ export const PAYLOADS = {
     restarted: z.array(z.string()).default([]),
     terms: RunTerms.optional(),
   }),
-  /** What Tilth 0.2 kept outside its events. */
+  /** What a record of format 0 kept outside its events. */
   record_upgraded: event({
     ...Identity.shape,
     format: z.number(),
@@ -189,7 +181,9 @@ export const PAYLOADS = {
     ),
     progress: z.array(z.string()),
   }),
-  /** Where a session of Tilth 0.2 began and where it lands, which its record does not say. */
+  /** Verdicts that a record of format 0 has in a task's ledger. This event is made on reading, and never written. */
+  ledger_imported: event({ ...ofTask, entries: z.array(LedgerEntry) }),
+  /** Where a session began and where it lands, if its start did not say. */
   target_set: event({ base: z.string().nullable(), target: z.string().nullable() }),
   plan_read: event(Plan.shape),
   task_added: event({ task: Task }),
@@ -229,14 +223,14 @@ export const PAYLOADS = {
   baseline: event({ passed: z.boolean() }),
   proof: event(Proof.shape),
 
-  /** `terms` is for a session of Tilth 0.2, which has none. */
+  /** `terms` is for a session that has none yet. */
   done_requested: event({ handle: z.string(), terms: RunTerms.optional() }),
   done_interrupted: event({}),
   /** The user's word that this Proof's commit may land on its target. */
   accept_approved: event({ handle: z.string(), proof: Approval }),
   accept_progressed: event({ stage: AcceptStage, remaining: z.array(z.string()) }),
-  /** With `trouble`, it stopped without finishing. */
-  errand_ended: event({ handle: z.string(), trouble: Cause.nullable() }),
+  /** A job that has a `failure` stopped without finishing. */
+  job_ended: event({ handle: z.string(), failure: Cause.nullable() }),
   /** The branch is about to move from `from` to `to`, which has the target's commits. */
   update_prepared: event({ from: z.string(), to: z.string(), base: z.string().nullable() }),
   update_ended: event({ moved: z.boolean() }),
@@ -246,7 +240,13 @@ export const PAYLOADS = {
     begun: z.object({ attempt: z.number(), task: Task, base: z.string(), worktree: z.string() }).optional(),
   }),
   memory_load: event(ofTask),
-  prompt_assembled: event({ ...ofIteration, role: Role, content: z.string(), system: z.string().optional() }),
+  /** Opens a conversation. */
+  prompt_assembled: event({
+    ...ofConversation,
+    role: RoleName,
+    content: z.string(),
+    system: z.string().optional(),
+  }),
   model_request: event({ ...ofModel, reserved_usd: z.number(), request_bytes: z.number() }),
   model_call: event({
     ...ofModel,
@@ -258,22 +258,22 @@ export const PAYLOADS = {
     reasoning_tokens: z.number().default(0),
     cost: z.number().default(0),
     cost_estimated: z.boolean().default(false),
-    /** Absent for a call that was billed but failed. */
+    /** A call that was billed but failed has none. */
     reply: Reply.optional(),
   }),
   model_fault: event({
     ...ofModel,
-    fault: z.enum(['passing', 'unreachable', 'final', 'overflow', 'aborted']),
+    fault: FaultKind,
     message: z.string(),
     unconfirmed_usd: z.number(),
     retry_at: z.string().optional(),
   }),
-  nudge: event({ ...ofIteration, content: z.string().default('') }),
-  steer_delivered: event({ ...ofIteration, content: z.string(), count: z.number() }),
+  nudge: event({ ...ofTurn, content: z.string().default('') }),
+  steer_delivered: event({ ...ofConversation, content: z.string(), count: z.number() }),
   /** What the worker must know of its worktree, and no result of a call tells it. */
-  worker_told: event({ ...ofIteration, content: z.string() }),
-  compaction_due: event(ofIteration),
-  compacted: event({ ...ofIteration, content: z.string(), dropped_turns: z.number() }),
+  worker_told: event({ ...ofConversation, content: z.string() }),
+  compaction_due: event(ofConversation),
+  compacted: event({ ...ofConversation, content: z.string(), dropped_turns: z.number() }),
   tool_call: event({
     ...ofCall,
     args: z.unknown(),
@@ -290,11 +290,15 @@ export const PAYLOADS = {
     failed: z.boolean().default(false),
     /** The result is that of a check, a review or a merge, which has an event of its own. */
     judged: z.boolean().optional(),
+    /** The call has ended its conversation. */
+    ends: z.boolean().optional(),
   }),
   snapshot: event({ ...ofTask, tree: z.string() }),
   case_submitted: event({ ...ofIteration, case: Case, tree: z.string() }),
   case_parse_error: event({ ...ofTask, error: z.string() }),
   checks_passed: event({ ...ofIteration, checks: z.array(CheckResult) }),
+  /** The evaluator is to speak in this conversation, which is about one part of the diff or all of it. */
+  review_started: event(ofConversation),
   evaluator_parse_error: event({ ...ofTask, error: z.string() }),
   evaluator_verdict: event({
     ...ofIteration,
@@ -334,11 +338,21 @@ export type SessionEvent<Type extends EventType = EventType> = {
 
 export type NewEvent = { [T in EventType]: { type: T; payload: z.input<(typeof PAYLOADS)[T]> } }[EventType];
 
-const Envelope = z.object({ ts: z.string(), type: z.string(), payload: z.unknown() });
+/** A line of the log, before its payload is understood. */
+export const Envelope = z.object({
+  ts: z.string(),
+  type: z.string(),
+  payload: z.record(z.string(), z.unknown()).catch({}),
+});
+export type Envelope = z.infer<typeof Envelope>;
 
-/** One line of the log. Null for a type that this release has no use for. */
-export function parseEvent(line: string): SessionEvent | null {
-  const { ts, type, payload } = Envelope.parse(JSON.parse(line));
+/** Returns null for a type that this release has no use for. */
+export function parseEvent({ ts, type, payload }: Envelope): SessionEvent | null {
   if (!Object.hasOwn(PAYLOADS, type)) return null;
   return { ts, type, payload: PAYLOADS[type as EventType].parse(payload) } as SessionEvent;
+}
+
+/** Whether the event is the evaluator's call of a tool, its result, or a nudge. Its verdict says all that they do. */
+export function isReviewDetail({ type, payload }: SessionEvent): boolean {
+  return ['tool_call', 'tool_result', 'nudge'].includes(type) && payload.phase === 'evaluator';
 }

@@ -1,8 +1,21 @@
 // What the workflow is told. It enters Temporal's history, so it holds ids and numbers alone.
 import type { Limits } from '../../inputs/settings/model';
-import { StopReason } from './events';
-import { nextStep, pendingCall, type Phase, phaseOf, type StepKind } from './position';
+import { type RoleName, StopReason } from './events';
+import { type RunState, stateAfter } from './overview';
 import {
+  activeConversation,
+  pendingCall,
+  type Phase,
+  phaseOf,
+  type Stage,
+  stageOf,
+  stepOf,
+  TOOL_NAMES,
+  type ToolName,
+} from './position';
+import {
+  type Conversation,
+  isSettled,
   type SessionState,
   tasksInOrder,
   type TaskState,
@@ -11,40 +24,32 @@ import {
   WORKSPACE,
 } from './state';
 
-export const TOOL_NAMES = [
-  'bash',
-  'read_file',
-  'write_file',
-  'edit_file',
-  'glob',
-  'grep',
-  'submit_case',
-  'report_blocked',
-] as const;
-export type ToolName = (typeof TOOL_NAMES)[number];
-
-/** Where a task stands. A step does its work only while the task still stands there. */
-export interface Position {
-  attempt: number;
-  iteration: number;
-  next: StepKind | null;
-  /** With `tool`: which call of the reply. */
-  call?: number;
+export interface ConversationFacts {
+  role: RoleName;
+  /** The call that is to run next. A tool that the model has made up is its own text, so it is not named. */
+  call: ToolName | 'unknown' | null;
+  compactionDue: boolean;
+  quietReplies: number;
 }
 
-export interface TaskFacts extends Position {
+export interface TaskFacts {
   id: string;
   status: TaskStatus;
+  settled: boolean;
+  stage: Stage | null;
   phase: Phase | null;
+  conversation: ConversationFacts | null;
+  iteration: number;
+  evaluations: number;
   commit: string | null;
   dependsOn: string[] | null;
   /** Its unfinished work lies on the session's branch or in its worktree. */
   inWorkspace: boolean;
+  skipRequested: boolean;
   /** Why it has failed or waits. */
   stop: StopReason | null;
-  evaluations: number;
-  quietReplies: number;
-  tool?: ToolName;
+  /** The position changes with every step that moves the task on. */
+  position: string;
 }
 
 export interface Totals {
@@ -54,35 +59,69 @@ export interface Totals {
 }
 
 export interface SessionFacts extends Totals {
+  state: Exclude<RunState, 'crashed'>;
   stop: StopReason | null;
-  /** A stop was asked for. */
+  /** A stop has been asked for. */
   halted: boolean;
   notified: boolean;
   limits: Limits;
   tasks: TaskFacts[];
 }
 
+/** A decision holds for the revision of the record that it was made on. */
+export interface SessionKey {
+  session: string;
+  revision: number;
+}
+
+/** A task's step does its work only while the task still stands at this position. */
+export interface StepKey extends SessionKey {
+  task: string;
+  position: string;
+}
+
+export const SKIP_POSITION = 'skip';
+
+export function positionOf(state: SessionState, task: TaskState): string {
+  if (task.skipRequested) return SKIP_POSITION;
+  const conversation = activeConversation(task);
+  const turn = conversation && [
+    conversation.role,
+    conversation.replies,
+    pendingCall(conversation)?.index ?? (conversation.compactionDue ? 'compact' : 'ask'),
+  ];
+  return stepOf(task, phaseOf(state, task) ?? task.status, ...(turn ?? []));
+}
+
+function conversationFacts(conversation: Conversation): ConversationFacts {
+  const { role, compactionDue, quietReplies } = conversation;
+  const call = pendingCall(conversation);
+  return {
+    role,
+    compactionDue,
+    quietReplies,
+    call: call && (TOOL_NAMES.find((name) => name === call.name) ?? 'unknown'),
+  };
+}
+
 export function taskFacts(state: SessionState, task: TaskState): TaskFacts {
-  const { attempt } = task;
-  const next = nextStep(state, task);
-  const call = next === 'tool' && attempt ? pendingCall(attempt) : null;
+  const conversation = activeConversation(task);
   return {
     id: task.id,
     status: task.status,
+    settled: isSettled(task),
+    stage: stageOf(task),
     phase: phaseOf(state, task),
+    conversation: conversation && conversationFacts(conversation),
+    iteration: task.iteration,
+    evaluations: task.attempt?.evaluations ?? 0,
     commit: task.commit,
     dependsOn: task.spec?.dependsOn ?? null,
     inWorkspace: task.work?.worktree === WORKSPACE,
+    skipRequested: task.skipRequested,
     stop:
       task.held?.reason ?? (task.status === 'failed' ? StopReason.catch('error').parse(task.failure) : null),
-    attempt: task.attempts,
-    iteration: task.iteration,
-    evaluations: attempt?.evaluations ?? 0,
-    quietReplies: attempt?.quietReplies ?? 0,
-    next,
-    call: call?.index,
-    // Any other name is the model's own text.
-    tool: TOOL_NAMES.find((name) => name === call?.name),
+    position: positionOf(state, task),
   };
 }
 
@@ -92,22 +131,14 @@ export function totals(state: SessionState): Totals {
 }
 
 export function sessionFacts(state: SessionState): SessionFacts {
+  const stop = state.stop?.reason ?? null;
   return {
     ...totals(state),
-    stop: state.stop?.reason ?? null,
+    state: stateAfter(stop),
+    stop,
     halted: state.halt !== null,
     notified: state.notified,
     limits: state.terms.limits,
     tasks: tasksInOrder(state).map((task) => taskFacts(state, task)),
   };
-}
-
-/** A decision holds for the revision of the record that it was made on. */
-export interface SessionKey {
-  session: string;
-  revision: number;
-}
-
-export interface StepKey extends SessionKey, Position {
-  task: string;
 }

@@ -1,19 +1,31 @@
-// What events do to a task's standing: begun, held, failed, skipped, committed.
-import type { Effects } from './fold';
-import { causeOf } from './fold-session';
+// What events do to a task: its attempts, its work, its submission, and how it ends.
+import { causeOf, type RoleName } from './events';
 import {
+  type Effects,
   newWork,
   occupantOf,
   type SessionState,
   steersFor,
+  type Submission,
   taskIn,
   type TaskState,
   type TaskStatus,
   WORKSPACE,
 } from './state';
 
+/** Lets go of the task's conversations, or only of those in `role`. */
+function dropConversations({ conversations }: SessionState, task: string, role?: RoleName): void {
+  for (const each of conversations.values())
+    if (each.task === task && each.role === (role ?? each.role)) conversations.delete(each.id);
+}
+
+function submissionOf(state: SessionState, task: string): Submission | null {
+  return taskIn(state, task).attempt?.submission ?? null;
+}
+
 function end(state: SessionState, task: TaskState, status: TaskStatus, outcome: string = status): void {
   Object.assign(task, { status, attempt: null, held: null, retry: null });
+  dropConversations(state, task.id);
   if (status !== 'failed') Object.assign(task, { work: null, skipRequested: false });
   state.progress.push(`${task.id}\t${outcome}\t${task.title}`);
 }
@@ -32,11 +44,13 @@ export const taskEffects: Effects = {
     release(state, () => true);
     for (const id of [...retried, ...restarted]) {
       Object.assign(taskIn(state, id), { status: 'pending', attempt: null, failure: null, iteration: 0 });
+      dropConversations(state, id);
     }
     for (const task of state.tasks.values()) {
-      // The user may have changed the provider, the model or its window.
       task.retry = null;
-      if (task.attempt) Object.assign(task.attempt, { prompts: [], overflows: 0, compactionDue: false });
+      // The files, the task or the evaluator's window may have changed, so the review is put together again.
+      const submission = task.attempt?.submission;
+      if (submission) Object.assign(submission, { review: null, overflows: 0 });
     }
   },
   caps_changed(state) {
@@ -63,6 +77,32 @@ export const taskEffects: Effects = {
     task.work = { ...(task.work ?? newWork(worktree, base)), worktree, base, placeholder: null };
     if (worktree === WORKSPACE) state.tip = base;
   },
+  prompt_assembled(state, { task_id, conversation: id }) {
+    const task = taskIn(state, task_id);
+    const conversation = state.conversations.get(id);
+    if (conversation?.role === 'worker' && task.given)
+      task.attempt = { task: task.given, conversation, evaluations: 0, submission: null };
+  },
+  model_call(state, { task_id, iter, phase, reply }) {
+    const task = taskIn(state, task_id);
+    if (reply) task.retry = null;
+    if (reply && phase === 'worker') task.iteration = iter;
+  },
+  model_fault(state, { task_id, fault, phase, message, retry_at }) {
+    const task = taskIn(state, task_id);
+    if (!task.attempt) return;
+    task.retry = retry_at ? { message, at: retry_at, count: (task.retry?.count ?? 0) + 1 } : null;
+    const { submission } = task.attempt;
+    if (submission && fault === 'overflow' && phase === 'evaluator')
+      Object.assign(submission, { review: null, overflows: submission.overflows + 1 });
+  },
+  tool_result(state, { task_id, phase }) {
+    // While a submission is open, the worker's only call without a result is its `submit_case`.
+    const { attempt } = taskIn(state, task_id);
+    if (!attempt?.submission || phase !== 'worker') return;
+    attempt.submission = null;
+    dropConversations(state, task_id, 'evaluator');
+  },
   snapshot(state, { task_id, tree }) {
     const { work } = taskIn(state, task_id);
     if (work) Object.assign(work, { snapshot: tree, editsSince: [], unsaved: false });
@@ -71,12 +111,44 @@ export const taskEffects: Effects = {
     const work = occupantOf(state, worktree)?.work;
     if (work && merged && !work.inConflict) work.beforeMerge = merged;
   },
-  case_submitted(state, { task_id }) {
-    const { work } = taskIn(state, task_id);
-    if (work) work.inConflict = false;
+  case_submitted(state, { task_id, case: submitted, tree }) {
+    const { attempt, work } = taskIn(state, task_id);
+    if (!attempt || !work) return;
+    work.inConflict = false;
+    attempt.submission = {
+      stage: 'check',
+      case: submitted,
+      tree,
+      checks: [],
+      review: null,
+      overflows: 0,
+      prepared: null,
+    };
+  },
+  checks_passed(state, { task_id, checks }) {
+    const submission = submissionOf(state, task_id);
+    if (submission) Object.assign(submission, { stage: 'review', checks });
+  },
+  review_started(state, { task_id, conversation }) {
+    const submission = submissionOf(state, task_id);
+    if (submission) submission.review = state.conversations.get(conversation) ?? null;
+  },
+  evaluator_verdict(state, payload, ts) {
+    const { task_id, step, iter, diff_summary, verdict, rejection_category, concern, evidence, next_step } =
+      payload;
+    const { attempt, ledger } = taskIn(state, task_id);
+    if (!attempt?.submission) return;
+    const judged = { verdict, rejection_category, concern, evidence, next_step };
+    ledger.push({ ts, iter, diff_summary, case: attempt.submission.case, verdict: judged, step });
+    attempt.evaluations++;
+    if (verdict === 'accept') Object.assign(attempt.submission, { stage: 'land', review: null });
+  },
+  ledger_imported(state, { task_id, entries }) {
+    taskIn(state, task_id).ledger = [...entries];
   },
   task_rebased(state, { task_id, base, tree, conflicts, changed_by_user }) {
-    const { work } = taskIn(state, task_id);
+    const { work, attempt } = taskIn(state, task_id);
+    if (attempt?.submission) Object.assign(attempt.submission, { tree, prepared: null });
     if (!work) return;
     Object.assign(work, { base, snapshot: tree, editsSince: [], unsaved: false, placeholder: null });
     work.conflicts = [...new Set([...work.conflicts, ...conflicts])];
@@ -84,7 +156,9 @@ export const taskEffects: Effects = {
     work.inConflict ||= conflicts.length > 0;
     if (work.worktree === WORKSPACE) state.tip = base;
   },
-  commit_prepared(state, { parent }) {
+  commit_prepared(state, { task_id, sha, parent }) {
+    const submission = submissionOf(state, task_id);
+    if (submission) submission.prepared = { sha, parent };
     state.tip = parent;
   },
   task_held(state, payload) {

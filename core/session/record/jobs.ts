@@ -1,33 +1,6 @@
-// A job is one run of `done` or `accept`: asked for in the record, and carried out by a workflow of its own.
-import type { AcceptStage, Approval, Cause, CheckResult, NewEvent, Proof } from './events';
-import type { SessionState } from './state';
-
-export interface Run {
-  /** Its workflow's id. */
-  handle: string;
-  ended: boolean;
-  /** Why it stopped without finishing. */
-  trouble: Cause | null;
-}
-
-export interface DoneJob extends Run {
-  kind: 'done';
-  /** The user has asked it to stop. */
-  interrupted: boolean;
-  /** Those that have ended so far. */
-  checks: CheckResult[];
-  proof: Proof | null;
-}
-
-export interface AcceptJob extends Run {
-  kind: 'accept';
-  approval: Approval;
-  passed: AcceptStage[];
-  /** What its stages have left for the user to do. */
-  remaining: string[];
-}
-
-export type Job = DoneJob | AcceptJob;
+// Naming the runs of `done` and `accept`, and telling where they stand.
+import type { Cause, NewEvent } from './events';
+import type { AcceptJob, Job, SessionState } from './state';
 
 export const PAUSED: Cause = { reason: 'interrupted', detail: 'Paused.' };
 
@@ -46,8 +19,8 @@ export function openJob({ jobs }: SessionState): Job | null {
   return last && !last.ended ? last : null;
 }
 
-export function jobEndEvent({ handle }: Job, trouble: Cause | null = null): NewEvent {
-  return { type: 'errand_ended', payload: { step: handle, handle, trouble } };
+export function jobEndEvent({ handle }: Job, failure: Cause | null = null): NewEvent {
+  return { type: 'job_ended', payload: { step: handle, handle, failure } };
 }
 
 /** While one of these is under way, or was cut, nothing else may change the session. */
@@ -64,5 +37,5 @@ export function lastAccept({ jobs }: SessionState): AcceptJob | undefined {
 /** Whether the last accept moved the target and then stopped short. */
 export function isHalfLanded(state: SessionState): boolean {
   const last = lastAccept(state);
-  return !!last?.trouble && hasLanded(last);
+  return !!last?.failure && hasLanded(last);
 }

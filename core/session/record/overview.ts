@@ -36,7 +36,11 @@ export function overviewOf(state: SessionState): Overview {
 
 export type RunState = 'running' | 'stopped' | 'crashed' | 'done';
 
+/** Gives the state of a session that has a worker. */
+export function stateAfter(stop: StopReason | null): Exclude<RunState, 'crashed'> {
+  return stop === null ? 'running' : stop === 'all_done' ? 'done' : 'stopped';
+}
+
 export function runStateOf(stop: StopReason | null, workerAlive: boolean): RunState {
-  if (stop) return stop === 'all_done' ? 'done' : 'stopped';
-  return workerAlive ? 'running' : 'crashed';
+  return stop || workerAlive ? stateAfter(stop) : 'crashed';
 }

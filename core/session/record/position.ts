@@ -1,22 +1,49 @@
-// Where a task stands, and so which step comes next. The record alone decides this, after a crash as at any time.
-import type { Call } from './events';
-import type { Attempt, SessionState, TaskState } from './state';
+// Where a task and its conversations stand. The record alone says this, after a crash as at any time.
+import type { ToolCall } from '../../llm/transcript';
+import type { Conversation, SessionState, TaskState } from './state';
 
-export type StepKind = 'skip' | 'begin' | 'setup' | 'ask' | 'compact' | 'tool' | 'check' | 'review' | 'land';
-export type Phase = 'setup' | 'work' | 'check' | 'review' | 'land';
+export const TOOL_NAMES = [
+  'bash',
+  'read_file',
+  'write_file',
+  'edit_file',
+  'glob',
+  'grep',
+  'submit_case',
+  'report_blocked',
+  'submit_verdict',
+] as const;
+export type ToolName = (typeof TOOL_NAMES)[number];
 
-const CLOSING_TOOLS = ['submit_case', 'report_blocked'];
+const CLOSING_TOOLS: string[] = ['submit_case', 'report_blocked', 'submit_verdict'] satisfies ToolName[];
 
-/** The next call of the last reply to have no result. Calls that end a turn go last, so that they cover the others. */
-export function pendingCall(attempt: Attempt): (Call & { index: number }) | null {
-  const turn = attempt.turns.at(-1);
+/** The evaluator has this many replies in which to give a verdict that can be read. */
+const VERDICT_TRIES = 2;
+
+export type Stage = 'begin' | 'work' | 'check' | 'review' | 'land';
+export type Phase = 'setup' | Exclude<Stage, 'begin'>;
+
+/** Gives the last reply's next call that has no result. Calls that end a turn go last, so that they cover the others. */
+export function pendingCall({ turns }: Conversation): (ToolCall & { index: number }) | null {
+  const turn = turns.at(-1);
   const open = (turn?.reply.calls ?? [])
     .map((call, index) => ({ ...call, index }))
     .filter(({ index }) => turn?.results[index] === undefined);
   return open.find(({ name }) => !CLOSING_TOOLS.includes(name)) ?? open[0] ?? null;
 }
 
-/** The project's setup steps that have not passed in this worktree. */
+export function isReviewOver(review: Conversation): boolean {
+  return review.ended || (review.replies >= VERDICT_TRIES && !pendingCall(review));
+}
+
+/** Gives the conversation that the task waits for: the worker's until it submits, and then any open review. */
+export function activeConversation({ attempt }: TaskState): Conversation | null {
+  if (!attempt?.submission) return attempt?.conversation ?? null;
+  const { review } = attempt.submission;
+  return review && !isReviewOver(review) ? review : null;
+}
+
+/** Gives the project's setup steps that have not passed in this worktree. */
 export function pendingSetup(state: SessionState, worktree: string): { index: number; command: string }[] {
   const done = state.worktrees.get(worktree)?.setupDone ?? [];
   return (state.plan?.project.setup ?? [])
@@ -24,30 +51,29 @@ export function pendingSetup(state: SessionState, worktree: string): { index: nu
     .filter(({ index, command }) => done[index] !== command);
 }
 
-export function needsSetup(state: SessionState, worktree: string): boolean {
-  return !state.worktrees.get(worktree)?.ready || pendingSetup(state, worktree).length > 0;
+/** A task whose commit is made only has to land it, and runs no more commands. */
+export function needsSetup(state: SessionState, { attempt, work }: TaskState): boolean {
+  if (!attempt || !work || attempt.submission?.prepared) return false;
+  return !state.worktrees.get(work.worktree)?.ready || pendingSetup(state, work.worktree).length > 0;
 }
 
-/** Null for a task that has ended. */
-export function nextStep(state: SessionState, task: TaskState): StepKind | null {
-  const { attempt, work } = task;
-  if (task.skipRequested) return 'skip';
-  if (attempt?.submission?.prepared) return 'land';
-  if (task.status !== 'pending' && task.status !== 'running') return null;
-  if (!attempt || !work) return 'begin';
-  if (needsSetup(state, work.worktree)) return 'setup';
-  if (attempt.submission) return attempt.submission.stage;
-  if (pendingCall(attempt)) return 'tool';
-  return attempt.compactionDue ? 'compact' : 'ask';
+/** Returns null for a task that has ended. */
+export function stageOf({ status, attempt }: TaskState): Stage | null {
+  if (status !== 'pending' && status !== 'running') return null;
+  return attempt ? (attempt.submission?.stage ?? 'work') : 'begin';
 }
 
 export function phaseOf(state: SessionState, task: TaskState): Phase | null {
   if (task.status !== 'running') return null;
-  const step = nextStep(state, task);
-  return step === 'setup' || step === 'check' || step === 'review' || step === 'land' ? step : 'work';
+  return needsSetup(state, task) ? 'setup' : (task.attempt?.submission?.stage ?? 'work');
 }
 
-/** Names an iteration of an attempt. Lanes interleave, so no part of it counts across tasks. */
+/** Names an iteration of an attempt. Lanes interleave, so no part of the name counts across tasks. */
 export function stepOf(task: TaskState, ...parts: (string | number)[]): string {
   return [task.id, task.attempts, task.iteration, ...parts].join('/');
+}
+
+/** Names a turn of a conversation. For the worker, that is the same as `stepOf`. */
+export function turnOf({ id, replies }: Conversation, ...parts: (string | number)[]): string {
+  return [id, replies, ...parts].join('/');
 }

@@ -1,13 +1,11 @@
-// The files that Tilth's record has beside the log. All are derived from it, and can be written again at any time.
+// The files beside the log. All are derived from it, and can be written again at any time.
 import fs from 'node:fs';
 import { isDiskFull } from '../../system/errors';
 import { readText } from '../../system/files';
-import { masked } from '../../text/api-keys';
+import { masked, type Secret } from '../../text/api-keys';
 import { type EventType, FORMAT, type NewEvent } from './events';
-import { ledgerOf } from './ledger';
 import { overviewOf } from './overview';
 import type { SessionPaths } from './paths';
-import type { SessionRecord } from './session-record';
 import { type SessionState, type Tally, tasksInOrder, totalOf, type Usage } from './state';
 
 const SUMMARY_VERSION = 4;
@@ -101,7 +99,7 @@ function checkpoint(paths: SessionPaths, state: SessionState, logBytes: number):
   };
 }
 
-/** Not synced, since the log can make it again. The caller holds the log's lock, so one temp name serves. */
+/** The file is not synced, since the log can make it again. The caller holds the log's lock, so one temp name serves. */
 function replace(file: string, text: string): void {
   if (readText(file) === text) return;
   fs.writeFileSync(`${file}.tmp`, text, { mode: 0o600 });
@@ -111,11 +109,19 @@ function replace(file: string, text: string): void {
 /** How many entries each ledger had when this process last wrote it. */
 const ledgerLengths = new WeakMap<object, number>();
 
-function writeAll({ paths, state, secrets }: SessionRecord, logBytes: number): void {
+interface Source {
+  paths: SessionPaths;
+  state: SessionState;
+  secrets: Secret[];
+}
+
+function writeAll({ paths, state, secrets }: Source, logBytes: number): void {
   const tasks = tasksInOrder(state);
-  for (const task of tasks.filter((each) => each.ledger.length > (ledgerLengths.get(each) ?? 0))) {
+  for (const task of tasks) {
+    // A ledger that has only imported entries, which have no step, stays as it was written.
+    if (!task.ledger.at(-1)?.step || task.ledger.length === ledgerLengths.get(task)) continue;
     fs.mkdirSync(paths.file('ledger'), { recursive: true });
-    replace(paths.ledger(task.id), lines(ledgerOf(paths, task).map((entry) => JSON.stringify(entry))));
+    replace(paths.ledger(task.id), lines(task.ledger.map((entry) => JSON.stringify(entry))));
     ledgerLengths.set(task, task.ledger.length);
   }
   const ended = tasks.filter(({ status }) => status !== 'pending' && status !== 'running');
@@ -128,7 +134,7 @@ function writeAll({ paths, state, secrets }: SessionRecord, logBytes: number): v
   replace(paths.checkpoint, json(checkpoint(paths, state, logBytes)));
 }
 
-export function writeProjections(record: SessionRecord, logBytes: number): void {
+export function writeProjections(record: Source, logBytes: number): void {
   try {
     writeAll(record, logBytes);
   } catch (error) {

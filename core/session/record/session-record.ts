@@ -3,9 +3,10 @@ import path from 'node:path';
 import { codeOf, messageOf, TilthError } from '../../system/errors';
 import { betweenWrites, whileLocked } from '../../system/lock';
 import type { Secret } from '../../text/api-keys';
-import { upgradeEvent } from '../tilth-0.2/upgrade';
-import { FORMAT, type NewEvent, parseEvent, type SessionEvent } from './events';
+import { fromTilth, upgradeEvent } from '../tilth-0.2/read';
+import { Envelope, FORMAT, type NewEvent, parseEvent, type SessionEvent } from './events';
 import { fold } from './fold';
+import { fromFormat1 } from './format-1';
 import { appendAt, linesFrom } from './log';
 import { Masking } from './masking';
 import { SessionPaths } from './paths';
@@ -30,15 +31,15 @@ export class SessionRecord {
   readonly id: string;
   readonly paths: SessionPaths;
   readonly state: SessionState;
-  /** Masked in whatever is appended, and from then on by every writer, whether it has them or not. */
+  /** These keys are masked in whatever is appended, and from then on by every writer, whether it has them or not. */
   keys: string[] = [];
-  /** Set once the log has proved unreadable. The state then lacks part of it. */
+  /** This is set once the log has proved unreadable. The state then lacks part of it. */
   damage: TilthError | null = null;
   private readonly masking = new Masking();
   private offset = 0;
   private lines = 0;
   private readonly written = new Set<string>();
-  /** What a record of Tilth 0.2 lacks. It is known from the start, and written with the first append. */
+  /** What a record of format 0 lacks. It is known from the start, and written with the first append. */
   private upgrade: NewEvent | null = null;
 
   /** Reads the record in `dir`, and writes nothing. `listener` hears every event, old and new, once it is folded. */
@@ -53,7 +54,7 @@ export class SessionRecord {
       this.refresh();
       if (this.state.format === 0) {
         this.upgrade = upgradeEvent(this.paths, this.state);
-        fold(this.state, parseEvent(serialise(this.upgrade, this.state.lastEventAt)) as SessionEvent);
+        fold(this.state, parseEvent({ ts: this.state.lastEventAt, ...this.upgrade }) as SessionEvent);
       }
     } catch (error) {
       throw error instanceof TilthError ? error : this.damaged(messageOf(error));
@@ -65,7 +66,7 @@ export class SessionRecord {
     }
   }
 
-  /** False once the session has been reset. */
+  /** A session that has been reset no longer exists. */
   get exists(): boolean {
     return fs.existsSync(this.paths.events);
   }
@@ -103,7 +104,7 @@ export class SessionRecord {
   /** Reads what others have appended. */
   refresh(): void {
     this.withLog(O_RDONLY, (fd) => {
-      // Between appends, so as never to see an event before it is durable and the derived files show it.
+      // The size is taken between appends, so as never to see an event before it is durable and the derived files show it.
       const size = betweenWrites(this.paths.events, fd, () => fs.fstatSync(fd).size);
       this.readOn(fd, size);
     });
@@ -124,7 +125,7 @@ export class SessionRecord {
       if (this.upgrade) events.unshift(this.upgrade);
       const lines = this.masking.linesOf(events, new Date().toISOString(), this.keys);
       // A line that cannot be read back would damage the record for good.
-      lines.forEach(parseEvent);
+      for (const line of lines) parseEvent(JSON.parse(line));
       appendAt(fd, this.offset, lines);
       this.readOn(fd);
       if (events.some(isMilestone)) writeProjections(this, this.offset);
@@ -164,23 +165,30 @@ export class SessionRecord {
   private readOn(fd: number, size = fs.fstatSync(fd).size, listener = this.listener): void {
     if (size < this.offset) throw this.damaged('events.jsonl has become shorter');
     for (const { line, end } of linesFrom(fd, this.offset, size)) {
-      const event = this.parse(line);
+      const events = this.parse(line);
       this.offset = end;
       this.lines++;
-      if (!event) continue;
-      if (event.type === 'record_upgraded') this.upgrade = null;
-      if (event.payload.step) this.written.add(`${event.type} ${event.payload.step}`);
-      fold(this.state, event);
-      listener?.(event, this.state);
+      for (const event of events) {
+        if (event.type === 'record_upgraded') this.upgrade = null;
+        if (event.payload.step) this.written.add(`${event.type} ${event.payload.step}`);
+        fold(this.state, event);
+        listener?.(event, this.state);
+      }
     }
   }
 
-  private parse(line: string): SessionEvent | null {
+  /** Gives the line as events of the current format. */
+  private parse(line: string): SessionEvent[] {
+    const { state, paths } = this;
     try {
-      return parseEvent(this.masking.read(line));
+      const event = Envelope.parse(JSON.parse(this.masking.read(line)));
+      const format = event.payload.format ?? state.format;
+      const events =
+        format === 0 ? fromTilth(event, state, paths) : format === 1 ? fromFormat1(event, state) : [event];
+      return events.flatMap((each) => parseEvent(each) ?? []);
     } catch {
-      // Tilth 0.2 wrote on after a torn line, and nothing of ours rests on its events.
-      if (this.state.format === 0) return null;
+      // A record of format 0 may go on after a torn line, and nothing of ours rests on its events.
+      if (state.format === 0) return [];
       throw this.damaged(`line ${this.lines + 1} of events.jsonl cannot be read`);
     }
   }
@@ -191,8 +199,4 @@ export class SessionRecord {
     });
     return this.damage;
   }
-}
-
-export function serialise({ type, payload }: NewEvent, ts: string): string {
-  return JSON.stringify({ ts, type, payload });
 }

@@ -1,21 +1,24 @@
 // What the log adds up to. `fold.ts` builds it, and nothing else changes it.
 import type { Task } from '../../inputs/feature/model';
 import { compareTaskIds } from '../../inputs/feature/task-id';
+import type { PromptSize } from '../../llm/size';
+import type { Reply, ToolCall } from '../../llm/transcript';
 import type {
-  Call,
+  AcceptStage,
+  Approval,
   Case,
   Cause,
   CheckResult,
+  EventType,
   LedgerEntry,
   Plan,
   Proof,
-  Reply,
-  Role,
+  Purpose,
+  RoleName,
   RunTerms,
   SessionEvent,
   Tokens,
 } from './events';
-import type { Job } from './jobs';
 
 /** The name of the session's own worktree. A task's own worktree is named after the task. */
 export const WORKSPACE = 'workspace';
@@ -24,10 +27,39 @@ export type TaskStatus = 'pending' | 'running' | 'done' | 'failed' | 'skipped';
 
 export interface Turn {
   reply: Reply;
-  /** By the call's position. */
+  /** Each call's result, at the call's position. */
   results: (string | undefined)[];
   /** Nudges and the user's messages that follow the results. */
   notes: string[];
+}
+
+/** One role's exchange with its model. */
+export interface Conversation {
+  id: string;
+  role: RoleName;
+  task: string;
+  system: string;
+  opening: string;
+  /** What follows the opening: the user's first messages, or the summary of compacted turns. */
+  notes: string[];
+  turns: Turn[];
+  /** The model's replies so far, compacted ones included. */
+  replies: number;
+  /** The replies in a row that have called no tool. */
+  quietReplies: number;
+  /** The calls that have failed since the last one that did not. */
+  failedCalls: string[];
+  /** A call that has begun and has no result. */
+  openCall: SessionEvent<'tool_call'>['payload'] | null;
+  ended: boolean;
+  /** The size of the last prompt, as it was sent and as the provider counted it. */
+  lastPrompt: PromptSize | null;
+  compactionDue: boolean;
+  /** A summary that has been paid for, and has yet to replace its turns. */
+  summary: string | null;
+  compactions: number;
+  /** How often the provider has refused a request as too large since the last reply. */
+  overflows: number;
 }
 
 /** A submitted case on its way to a commit. */
@@ -36,43 +68,30 @@ export interface Submission {
   case: Case;
   tree: string;
   checks: CheckResult[];
+  /** The evaluator's latest conversation about it. */
+  review: Conversation | null;
+  /** How often the evaluator's provider has refused a part of the diff as too large. */
+  overflows: number;
   /** A commit that was made, and may or may not be on the branch yet. */
   prepared: { sha: string; parent: string } | null;
 }
 
-/** One conversation of the worker with one task. */
+/** One try of the worker at a task, in a conversation of its own. */
 export interface Attempt {
   task: Task;
-  system: string;
-  opening: string;
-  /** What follows the opening: the user's first messages, or the summary of compacted turns. */
-  notes: string[];
-  turns: Turn[];
-  quietReplies: number;
+  conversation: Conversation;
   evaluations: number;
-  /** The calls that have failed since the last one that did not. */
-  failedCalls: string[];
-  /** A call that has begun and has no result. */
-  openCall: SessionEvent<'tool_call'>['payload'] | null;
   submission: Submission | null;
-  /** The evaluator's and the compactor's replies in this iteration, by step. */
-  replies: Map<string, Reply>;
-  /** The size of the worker's last two prompts, as sent and as the provider counted them. */
-  prompts: { bytes: number; promptTokens: number }[];
-  compactionDue: boolean;
-  compactions: number;
-  /** How often the provider has refused a request as too large since the worker's last reply. */
-  overflows: number;
 }
 
 /** A task's uncommitted work. It outlives an attempt. */
 export interface Work {
   worktree: string;
-  /** The commit that the work is measured from. Null until known, for a task that Tilth 0.2 began. */
+  /** The commit that the work is measured from, or null if the record does not say. */
   base: string | null;
   /** The files as last saved, and the file tools' calls since, which together rebuild them. */
   snapshot: string | null;
-  editsSince: Call[];
+  editsSince: ToolCall[];
   /** A command has run since the snapshot. */
   unsaved: boolean;
   /** The files that a merge onto the session's tip has left with conflict markers, at any time. */
@@ -87,7 +106,7 @@ export interface Work {
   placeholder: string | null;
 }
 
-export type Usage = Record<Role, Tokens>;
+export type Usage = Record<Purpose, Tokens>;
 
 export interface Tally {
   usage: Usage;
@@ -102,9 +121,9 @@ export interface TaskState {
   id: string;
   title: string;
   status: TaskStatus;
-  /** As last read. Null for a task that the feature no longer has. */
+  /** The task as it was last read, or null if the feature no longer has it. */
   spec: Task | null;
-  /** As its latest attempt was given it. */
+  /** The task as its latest attempt was given it. */
   given: Task | null;
   attempts: number;
   iteration: number;
@@ -138,6 +157,34 @@ export interface WorktreeState {
   openSince: string | null;
 }
 
+/** One run of `done` or `accept`. The record holds the request, and a workflow of its own carries it out. */
+interface JobBase {
+  /** Its workflow's id. */
+  handle: string;
+  ended: boolean;
+  /** Why it stopped without finishing. */
+  failure: Cause | null;
+}
+
+export interface DoneJob extends JobBase {
+  kind: 'done';
+  /** The user has asked it to stop. */
+  interrupted: boolean;
+  /** The checks that have ended so far. */
+  checks: CheckResult[];
+  proof: Proof | null;
+}
+
+export interface AcceptJob extends JobBase {
+  kind: 'accept';
+  approval: Approval;
+  passed: AcceptStage[];
+  /** What its stages have left for the user to do. */
+  remaining: string[];
+}
+
+export type Job = DoneJob | AcceptJob;
+
 export interface SessionState {
   id: string;
   format: number;
@@ -151,15 +198,17 @@ export interface SessionState {
   /** The last commit that the session put on its branch. */
   tip: string | null;
   models: { worker: string; evaluator: string };
-  /** 1 at the start, and one more with each resume. */
+  /** The run's number is 1 at the start, and grows with each resume. */
   run: number;
-  /** Grows whenever something changes that the workflow must decide on afresh. */
+  /** The revision grows whenever something changes that the workflow must decide on afresh. */
   revision: number;
   terms: RunTerms;
   plan: Plan | null;
   /** Tasks that came from `revise`. */
   added: Task[];
   tasks: Map<string, TaskState>;
+  /** The conversations of the attempts that are under way, by id. */
+  conversations: Map<string, Conversation>;
   steers: { task: string | null; message: string }[];
   worktrees: Map<string, WorktreeState>;
   baselineSettled: boolean;
@@ -173,10 +222,10 @@ export interface SessionState {
   updates: string[];
   /** Model calls that were sent and are not settled, by step. */
   requests: Map<string, SessionEvent<'model_request'>['payload']>;
-  /** The roles whose endpoint has answered in this run. */
-  reached: Set<Role>;
+  /** The kinds of call whose endpoint has answered in this run. */
+  reached: Set<Purpose>;
   usage: Usage;
-  /** By model. */
+  /** The cost of each model's dearest call. */
   dearestCall: Map<string, number>;
   unconfirmedUsd: number;
   someCostEstimated: boolean;
@@ -189,6 +238,11 @@ export interface SessionState {
   closing: 'cleanse' | 'reset' | null;
   archived: boolean;
 }
+
+/** What each type of event does to the state. */
+export type Effects = {
+  [T in EventType]?: (state: SessionState, payload: SessionEvent<T>['payload'], ts: string) => void;
+};
 
 export function newWork(worktree: string, base: string | null): Work {
   return {
@@ -230,6 +284,7 @@ export function emptyState(id: string): SessionState {
     plan: null,
     added: [],
     tasks: new Map(),
+    conversations: new Map(),
     steers: [],
     worktrees: new Map(),
     baselineSettled: false,
@@ -253,7 +308,7 @@ export function emptyState(id: string): SessionState {
   };
 }
 
-/** The task's state, begun as pending if this is its first mention. */
+/** Gives the task's state, which begins as pending if this is its first mention. */
 export function taskIn(state: SessionState, id: string): TaskState {
   const task = state.tasks.get(id) ?? {
     id,

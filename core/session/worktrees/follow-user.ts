@@ -53,7 +53,7 @@ export async function undoWorkersGit({ session, work, worktree }: WorkStep): Pro
 
 /** The same after a crash in a command. The user has had time to use git since, so only one that names git is blamed. */
 export async function undoCutGit(step: WorkStep): Promise<void> {
-  const call = step.task.attempt?.openCall;
+  const call = step.task.attempt?.conversation.openCall;
   if (call?.tool === 'bash' && /\bgit\b/.test(JSON.stringify(call.args))) await undoWorkersGit(step);
 }
 

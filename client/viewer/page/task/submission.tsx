@@ -62,21 +62,17 @@ function Judgement({ verdict: { concern, evidence, next_step } }: { verdict: Ver
   );
 }
 
-function Outcome({
-  submission: { verdict, checks, sendBackEvent },
-}: {
-  submission: Submission;
-}): JSX.Element {
+function Outcome({ submission: { verdict, checks, sentBack } }: { submission: Submission }): JSX.Element {
   if (verdict?.verdict === 'reject')
     return <Badge tone="bad">rejected · {spaced(verdict.rejection_category ?? 'unreadable verdict')}</Badge>;
   if (verdict)
-    return sendBackEvent === null ? (
+    return sentBack === null ? (
       <Badge tone="good">accepted</Badge>
     ) : (
       <Badge tone="warn">accepted, then sent back</Badge>
     );
   if (checks.some(({ passed }) => !passed)) return <Badge tone="bad">check failed</Badge>;
-  return sendBackEvent === null ? (
+  return sentBack === null ? (
     <Badge tone="plain">not judged yet</Badge>
   ) : (
     <Badge tone="warn">sent back</Badge>
@@ -101,7 +97,7 @@ export function SubmissionCard({
   isLatest,
   isLinked,
 }: Props): JSX.Element {
-  const { step, iteration, case: claim, checks, verdict, diff, sendBackEvent } = submission;
+  const { step, iteration, case: claim, checks, verdict, diff, sentBack } = submission;
   const isExplained = checks.some(({ passed }) => !passed);
   return (
     <section id={`step-${step}`} class={`card submission ${isLinked ? 'linked' : ''}`}>
@@ -152,11 +148,11 @@ export function SubmissionCard({
               <Checks session={session} checks={checks} />
             </>
           )}
-          {sendBackEvent !== null && !isExplained && (
+          {sentBack !== null && !isExplained && (
             <>
               <h3>Sent back</h3>
               <p>
-                <Words text={sendBackEvent} />
+                <Words text={sentBack} />
               </p>
             </>
           )}

@@ -1,43 +1,127 @@
-import { MAX_OVERFLOWS } from '../../../llm/size';
+// Has the evaluator judge a submission, in one conversation or, if the diff is large, in one for each part.
+import type { FileDiff } from '../../../git/diff';
+import { quotedPath } from '../../../git/file-diff';
+import { BYTES_PER_TOKEN, MAX_OVERFLOWS, promptRoom } from '../../../llm/size';
 import { refuseIfEdited } from '../../../session/checks/check-submission';
 import { diffForReview } from '../../../session/checks/reviewable-diff';
-import { outputName } from '../../../session/commands';
-import { stepOf } from '../../../session/record/position';
+import { outputExcerpt, outputName } from '../../../session/commands';
+import type { Verdict } from '../../../session/record/events';
+import { isReviewOver, stepOf } from '../../../session/record/position';
+import type { Submission } from '../../../session/record/state';
 import { type AttemptStep, holdEvent, traceFields } from '../../../session/step';
 import { atCall, refuse, sendBackEvent } from '../../../session/tool-calls';
 import { writeText } from '../../../system/files';
 import { masked } from '../../../text/api-keys';
+import { digest } from '../../../text/digest';
+import { clipped, fenced, listed } from '../../../text/format';
 import { providerFailure } from '../../call-model';
-import { renderPrompt } from '../prompts';
-import { judge } from './judge';
-import { diffSummary } from './parts';
+import { ledgerView, planAround, renderPrompt, taskView } from '../prompts';
+import { openingEvent } from '../role';
+import { diffSummary, splitDiff } from './parts';
+import { EVALUATOR, verdictOf } from './role';
 
 const FILES_IN_LEDGER = 20;
+const FILES_LISTED = 100;
+const CHECK_OUTPUT_BYTES = 1500;
+const SMALLEST_PART_BYTES = 2000;
+/** Of a request's room for the diff, this much is left for the notes on earlier parts. */
+const NOTES_SHARE = 0.15;
 
-/** Has the evaluator judge the submission. An acceptance goes on to land, and a rejection back to the worker. */
-export async function review(step: AttemptStep): Promise<void> {
-  const { session, task, attempt } = step;
-  const { submission } = attempt;
-  if (!submission || (await refuseIfEdited(step, submission.tree))) return;
-  // The limits may have changed since the submission was made, or an earlier release may have let it through.
-  const { files, objections } = await diffForReview(step, submission.tree);
-  if (objections.length > 0)
-    return refuse(
-      atCall(step),
-      ['Your work was not reviewed.', ...objections, 'Then submit again.'].join('\n'),
+function viewOf(
+  { session, task, attempt, work }: AttemptStep,
+  submission: Submission,
+  files: FileDiff[],
+): object {
+  const { state, plan } = session;
+  return {
+    ...taskView(attempt.task),
+    ...ledgerView(task.ledger),
+    steering: task.steering.map((message) => `- ${message}`).join('\n'),
+    context: plan.context,
+    overview: plan.feature.overview,
+    // Their states are left out, since those change while a review waits and would make it a new prompt to pay for.
+    otherTasks:
+      state.tasks.size > 1 ? planAround(state, task, (each) => (each === task ? ' (this one)' : '')) : '',
+    checks: submission.checks.map(({ run, output }) => ({
+      run,
+      output: fenced(outputExcerpt(session, output, CHECK_OUTPUT_BYTES)),
+    })),
+    case: fenced(JSON.stringify(submission.case, null, 1), 'json'),
+    conflicts: work.conflicts.length > 0 && fenced(listed(work.conflicts.map(quotedPath), FILES_LISTED)),
+    changedByUser: work.changedByUser.length > 0 && fenced(work.changedByUser.join('\n')),
+    files: files.length > 0 ? fenced(diffSummary(files, FILES_LISTED)) : 'No file was changed.',
+  };
+}
+
+const views = new WeakMap<Submission, { run: number; view: object }>();
+
+/** Another lane may read an edited plan in mid-review, which must not make this a new prompt to pay for. */
+function steadyViewOf(step: AttemptStep, submission: Submission, files: FileDiff[]): object {
+  const { run } = step.session.state;
+  const kept = views.get(submission);
+  const view = kept?.run === run ? kept.view : viewOf(step, submission, files);
+  views.set(submission, { run, view });
+  return view;
+}
+
+/** Gives the bytes that one request has for the diff. */
+function roomForDiff(
+  { session }: AttemptStep,
+  { overflows }: Submission,
+  view: object,
+  files: FileDiff[],
+): number {
+  const rest =
+    renderPrompt('evaluator/system') + renderPrompt('evaluator/opening', { ...view, part: null, diff: '' });
+  const room = promptRoom(session.settings.evaluator) * BYTES_PER_TOKEN - Buffer.byteLength(rest);
+  if (overflows === 0) return Math.max(SMALLEST_PART_BYTES, room);
+  const whole = files.reduce((all, { patch }) => all + Buffer.byteLength(patch), 0);
+  return Math.max(SMALLEST_PART_BYTES, Math.min(room, whole) / 2 ** overflows);
+}
+
+/**
+ * Gives the first rejection or an acceptance of every part, or else the conversation that has yet to take place.
+ * Each is named by its prompt's digest, so no verdict is bought twice.
+ */
+function progressOf(
+  step: AttemptStep,
+  submission: Submission,
+  files: FileDiff[],
+): Verdict | { id: string; prompt: string } {
+  const view = steadyViewOf(step, submission, files);
+  const room = roomForDiff(step, submission, view, files);
+  const parts = splitDiff(files, Math.floor(room * (1 - NOTES_SHARE)));
+  const accepted: Verdict[] = [];
+  for (const [at, diff] of parts.entries()) {
+    const notes = clipped(
+      accepted.map(({ concern }, each) => `Part ${each + 1}: ${concern}`).join('\n'),
+      room * NOTES_SHARE,
     );
-  if (attempt.overflows > MAX_OVERFLOWS) {
-    const why =
-      'Its window is too small for the task, its context and the case. Use a model with a larger window.';
-    return session.append(holdEvent(task, providerFailure('evaluator', session.settings.evaluator, why)));
+    const part = parts.length > 1 && {
+      number: at + 1,
+      count: parts.length,
+      isLast: at === parts.length - 1,
+      notes,
+    };
+    const prompt = renderPrompt('evaluator/opening', { ...view, part, diff: diff && fenced(diff, 'diff') });
+    const id = stepOf(step.task, 'review', digest(prompt, 12));
+    const conversation = step.session.state.conversations.get(id);
+    if (!conversation || !isReviewOver(conversation)) return { id, prompt };
+    const verdict = verdictOf(conversation);
+    if (verdict.verdict === 'reject') return verdict;
+    accepted.push(verdict);
   }
+  return {
+    verdict: 'accept',
+    concern: [...new Set(accepted.map(({ concern }) => concern))].join('\n'),
+    evidence: accepted.flatMap(({ evidence }) => evidence),
+  };
+}
 
+function recordVerdict(step: AttemptStep, verdict: Verdict, files: FileDiff[]): void {
+  const { session, task } = step;
   const key = stepOf(task, 'review');
-  const verdict =
-    task.ledger.find((entry) => entry.step === key)?.verdict ?? (await judge(step, submission, files));
-  if (!verdict || session.gone) return;
-
-  // In the record, so that it outlives the branch and the repo.
+  // The diff is kept in the record, so that it outlives the branch and the repo.
   const diff = outputName(key);
   writeText(session.paths.diff(diff), masked(JSON.stringify(files), session.secrets));
 
@@ -62,4 +146,33 @@ export async function review(step: AttemptStep): Promise<void> {
     rejected &&
       sendBackEvent(step, renderPrompt('evaluator/rejection', { category, concern, evidence, nextStep })),
   );
+}
+
+/** Opens the evaluator's next conversation or, when none is left, records the verdict. */
+export async function review(step: AttemptStep): Promise<void> {
+  const { session, task, attempt } = step;
+  const { submission } = attempt;
+  if (!submission) return;
+  // The limits may have changed since the work was submitted, or an earlier release may have let it through.
+  const { files, objections } = await diffForReview(step, submission.tree);
+  if (objections.length > 0)
+    return refuse(
+      atCall(step),
+      ['Your work was not reviewed.', ...objections, 'Then submit again.'].join('\n'),
+    );
+  if (submission.overflows > MAX_OVERFLOWS) {
+    const why =
+      'Its window is too small for the task, its context and the case. Use a model with a larger window.';
+    return session.append(holdEvent(task, providerFailure('evaluator', session.settings.evaluator, why)));
+  }
+  if (session.gone) return;
+
+  const progress = progressOf(step, submission, files);
+  if ('verdict' in progress) return recordVerdict(step, progress, files);
+  if (await refuseIfEdited(step, submission.tree)) return;
+  const trace = traceFields(step);
+  session.append(openingEvent(EVALUATOR, progress.id, trace, progress.prompt), {
+    type: 'review_started',
+    payload: { ...trace, conversation: progress.id },
+  });
 }

@@ -1,12 +1,14 @@
 import { readPlanAgain } from '../../../session/read-plan';
 import { isParallel, type SessionState, WORKSPACE } from '../../../session/record/state';
-import { promptEvent, type TaskStep, traceFields } from '../../../session/step';
+import { type TaskStep, traceFields } from '../../../session/step';
 import { branchTip } from '../../../session/worktrees/branch';
 import { assertHeadHas, catchUp, currentBase } from '../../../session/worktrees/follow-user';
 import { saveWork } from '../../../session/worktrees/snapshots';
 import { openSavable, openWorktree } from '../../../session/worktrees/worktrees';
 import { renderPrompt } from '../prompts';
+import { openingEvent } from '../role';
 import { openingPrompt } from './opening';
+import { WORKER } from './role';
 
 function needsOwnWorktree(state: SessionState): boolean {
   return (
@@ -48,7 +50,8 @@ export async function beginTask(step: TaskStep): Promise<void> {
   const steering =
     task.steering.length > 0 ? `\n\n${renderPrompt('steering', { messages: task.steering })}` : '';
   const content = (await openingPrompt(step, spec, base)) + steering;
-  const common = { step: key, ...traceFields(step, 0, attempt) };
+  const trace = traceFields(step, 0, attempt);
+  const common = { step: key, ...trace };
   const loaded = session.plan.context.map((file) => file.name);
   const channels = { agents_md: { present: loaded.length > 0, loaded } };
   session.append(
@@ -57,6 +60,6 @@ export async function beginTask(step: TaskStep): Promise<void> {
       type: 'memory_load',
       payload: { ...common, trigger: 'task_start', channels, user_prompt_chars: content.length },
     },
-    promptEvent(common, 'worker', renderPrompt('worker/system'), content),
+    openingEvent(WORKER, key, trace, content),
   );
 }

@@ -3,7 +3,6 @@ import { diffLimits } from '../../../git/diff';
 import type { Repo } from '../../../git/repo';
 import type { Task } from '../../../inputs/feature/model';
 import { checksFor } from '../../../session/proof/standing';
-import { ledgerOf } from '../../../session/record/ledger';
 import { type SessionState, tasksInOrder, type TaskState } from '../../../session/record/state';
 import type { TaskStep } from '../../../session/step';
 import { counted, listed, oneLine } from '../../../text/format';
@@ -43,7 +42,7 @@ export async function openingPrompt({ session, task }: TaskStep, spec: Task, bas
   const progress = state.progress.slice(-PROGRESS_LINES).map((line) => `- ${line.replaceAll('\t', ' · ')}`);
   return renderPrompt('worker/opening', {
     ...taskView(spec),
-    ...ledgerView(ledgerOf(session.paths, task)),
+    ...ledgerView(task.ledger),
     context: plan.context,
     overview: plan.feature.overview,
     plan: planAround(state, task, (each) => ` (${each === task ? 'yours' : each.status})`),

@@ -1,5 +1,5 @@
-import type { Endpoint } from '../inputs/settings/model';
-import type { ModelRequest } from './types';
+import type { Endpoint } from '../../inputs/settings/model';
+import type { ModelRequest } from '../transcript';
 
 /** Everything in which one provider must be treated differently from the others. */
 export interface Dialect {
@@ -9,12 +9,14 @@ export interface Dialect {
   requestDefaults?: (request: ModelRequest) => Record<string, unknown>;
   /** Fields that every assistant message must carry when it is sent back. */
   messageDefaults?: Record<string, unknown>;
+  /** Fields that a call must carry if another model made it. */
+  foreignCallFields?: Record<string, unknown>;
   /** A 429 that names no time to wait is a spend limit. */
   bare429IsFinal?: boolean;
 }
 
 const OPENAI_REASONING_MODEL = /^(gpt-[5-9]|o\d)/;
-/** These refuse tools on Chat Completions unless reasoning is off. */
+/** These models refuse tools on Chat Completions unless reasoning is off. */
 const NO_REASONING_WITH_TOOLS = /^gpt-5\.([4-9]|\d\d)/;
 
 export function dialectOf({ baseUrl, model }: Endpoint): Dialect {
@@ -38,16 +40,10 @@ export function dialectOf({ baseUrl, model }: Endpoint): Dialect {
   }
   if (isAt('anthropic.com')) return { limitField: 'max_tokens', bare429IsFinal: true };
   if (isAt('deepseek.com')) return { limitField: 'max_tokens', messageDefaults: { reasoning_content: '' } };
+  if (isAt('googleapis.com')) {
+    // Gemini refuses a call that it has not signed, unless the call has this documented stand-in.
+    const google = { thought_signature: 'skip_thought_signature_validator' };
+    return { limitField: 'max_tokens', foreignCallFields: { extra_content: { google } } };
+  }
   return { limitField: OPENAI_REASONING_MODEL.test(model) ? 'max_completion_tokens' : 'max_tokens' };
-}
-
-export function isOnLoopback({ baseUrl }: Endpoint): boolean {
-  return /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(new URL(baseUrl).hostname);
-}
-
-/** Older models refuse a request whose output limit is above their own. */
-export function largestOutput({ model }: Endpoint): number {
-  if (/gpt-3\.5|gpt-4-(turbo|\d{4})|gpt-4o-2024-05|claude-3-(opus|sonnet|haiku)/.test(model)) return 4096;
-  if (/claude-3[.-]5|deepseek-chat|gemini-(1\.5|2\.0)/.test(model)) return 8192;
-  return Infinity;
 }

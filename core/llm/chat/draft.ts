@@ -1,5 +1,5 @@
-import { MOST_CALLS } from './limits';
-import type { Usage } from './types';
+import { MOST_CALLS } from '../stream';
+import type { Usage } from '../transcript';
 import type { CallDelta, Chunk, Delta, ReasoningDetail } from './wire';
 
 export interface DraftCall {

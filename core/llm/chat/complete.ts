@@ -1,18 +1,20 @@
+// One call to a Chat Completions endpoint.
 import { text } from 'node:stream/consumers';
-import { APIConnectionError, APIError } from 'openai';
-import type { Endpoint } from '../inputs/settings/model';
-import { codeOf, messageOf } from '../system/errors';
-import { Deadline } from './deadline';
-import { dialectOf, isOnLoopback } from './dialects';
+import OpenAI from 'openai';
+import type { Endpoint } from '../../inputs/settings/model';
+import { codeOf, messageOf } from '../../system/errors';
+import type { Env } from '../../system/home';
+import { masked } from '../../text/api-keys';
+import { hostOf, isOnLoopback } from '../endpoint';
+import { diagnoseBodyError, diagnoseStatus, type Diagnosis } from '../faults';
+import { bytesOf } from '../size';
+import { limited, replyLimits, type ReplyLimits, Runaway, serverSentEvents } from '../stream';
+import type { Completion, Fault, ModelRequest, Usage } from '../transcript';
+import { Deadline, fetchFor, HttpError, type Sending } from '../transport';
+import { dialectOf } from './dialects';
 import { Draft } from './draft';
-import { diagnoseBodyError, diagnoseStatus, type Diagnosis } from './faults';
-import { limited, replyLimits, type ReplyLimits, Runaway } from './limits';
-import { toReply } from './reply';
+import { toCompletion } from './reply';
 import { requestBody } from './request';
-import { serverSentEvents } from './server-sent-events';
-import { type Environment, send } from './transport';
-import { promptBytes } from './truncation';
-import type { Fault, ModelRequest, Reply, Usage } from './types';
 import { Chunk, parseJson } from './wire';
 
 export interface Patience {
@@ -27,20 +29,41 @@ const LOCAL: Patience = { ...HOSTED, stallMs: 30 * 60_000 };
 /** Reading on to the end of the body keeps the connection for the next call. */
 const AFTER_DONE_MS = 1000;
 const MESSAGE_CHARACTERS = 1000;
-/** Anything shorter is a placeholder such as `ollama`, and may well be a word of the message. */
-const SHORTEST_KEY = 7;
+/** The longest that a timer can wait. `Deadline` keeps the real limits. */
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const TYPICAL_BYTES_PER_TOKEN = 4;
 
 class NotAnEndpoint extends Error {}
+
+/** Gives the response unread, since the SDK's own stream reader has no limits. */
+async function send(endpoint: Endpoint, request: ModelRequest, sending: Sending): Promise<Response> {
+  const apiKey = endpoint.apiKey || 'none';
+  const post = fetchFor(endpoint, sending);
+  // The SDK hides what its `fetch` has thrown, if that reads like a timeout.
+  let failure: unknown;
+  const client = new OpenAI({
+    baseURL: endpoint.baseUrl,
+    apiKey,
+    defaultHeaders: { authorization: `Bearer ${apiKey}` },
+    fetch: (...args) => post(...args).catch((error: unknown) => Promise.reject((failure = error))),
+    logLevel: 'off',
+    maxRetries: 0,
+    timeout: NO_TIMEOUT_MS,
+  });
+  return client
+    .post('/chat/completions', { body: requestBody(endpoint, request) })
+    .asResponse()
+    .catch((error: unknown) => Promise.reject(failure ?? error));
+}
 
 /** One attempt at one model call. Whatever goes wrong comes back as a `Fault`. */
 export async function complete(
   endpoint: Endpoint,
   request: ModelRequest,
   signal: AbortSignal,
-  env: Environment = {},
+  env: Env = {},
   patience: Partial<Patience> = {},
-): Promise<Reply | Fault> {
+): Promise<Completion | Fault> {
   const { connectMs, stallMs } = { ...(isOnLoopback(endpoint) ? LOCAL : HOSTED), ...patience };
   const limits = replyLimits(request.maxOutputTokens);
   const draft = new Draft();
@@ -62,12 +85,13 @@ export async function complete(
   try {
     signal.throwIfAborted();
     deadline.expect('connection', connectMs);
-    const sending = send(endpoint, requestBody(endpoint, request), { env, signal: deadline.signal, onSend });
+    const sending = send(endpoint, request, { env, signal: deadline.signal, onSend });
     const response = await Promise.race([sending, deadline.passed]);
     await readInto(draft, response, { deadline, stallMs, limits });
   } catch (error) {
-    if (error instanceof APIError && error.status) {
-      return fault(diagnoseStatus(error.status, error.error, error.headers, dialectOf(endpoint)), false);
+    if (error instanceof HttpError) {
+      const { status, body, headers } = error;
+      return fault(diagnoseStatus(status, parseJson(body) ?? body, headers, dialectOf(endpoint)), false);
     }
     if (error instanceof NotAnEndpoint) return fault({ kind: 'final', message: error.message }, false);
     const isWhole = draft.finishReason && draft.size <= limits.content;
@@ -84,16 +108,16 @@ export async function complete(
   // The reply will not keep its calls, so no later estimate could count them.
   if (draft.hasTooManyCalls) draft.usage ??= estimatedUsage(draft, request);
   const flaw = flawOf(draft);
-  return flaw ? fault(flaw) : toReply(draft, endpoint, request.messages);
+  return flaw ? fault(flaw) : toCompletion(draft, endpoint, request.messages);
 }
 
 function estimatedUsage({ size }: Draft, { messages }: ModelRequest): Usage {
   const tokens = (bytes: number): number => Math.ceil(bytes / TYPICAL_BYTES_PER_TOKEN);
-  const prompt = tokens(messages.reduce((all, message) => all + promptBytes(message), 0));
+  const prompt = tokens(bytesOf(messages));
   return { prompt, output: tokens(size), cached: 0, cacheWrite: 0, reasoning: 0, reportedUsd: null };
 }
 
-/** Final, since a server that ignores the output limit can bill any amount for the next try too. */
+/** The fault is final, since a server that ignores the output limit can bill any amount for the next try too. */
 function runawayFault(draft: Draft, request: ModelRequest): Fault {
   const { maxOutputTokens } = request;
   const message = `The reply went on far past its limit of ${maxOutputTokens} tokens, and was cut. The server may be ignoring that limit.`;
@@ -142,11 +166,10 @@ function readChunk(json: string): Chunk {
   return chunk.data;
 }
 
-function diagnoseBreak(error: unknown, sent: boolean, { baseUrl }: Endpoint): Diagnosis {
-  const cause = error instanceof APIConnectionError ? (error.cause ?? error) : error;
-  const reason = messageOf(cause) || codeOf(cause);
-  const { host } = new URL(baseUrl);
-  if (sent) return { kind: 'passing', message: `The reply from ${host} broke off: ${reason}` };
+function diagnoseBreak(error: unknown, sent: boolean, endpoint: Endpoint): Diagnosis {
+  const reason = messageOf(error) || codeOf(error);
+  const host = hostOf(endpoint);
+  if (sent) return { kind: 'transient', message: `The reply from ${host} broke off: ${reason}` };
   if ((error as Error).name === 'TypeError') {
     return { kind: 'final', message: `The key or the proxy setting for ${host} is malformed: ${reason}` };
   }
@@ -156,19 +179,20 @@ function diagnoseBreak(error: unknown, sent: boolean, { baseUrl }: Endpoint): Di
 function flawOf(draft: Draft): Diagnosis | null {
   const { error, finishReason, isEmpty } = draft;
   if (error) return diagnoseBodyError(error, !isEmpty);
-  if (!finishReason) return { kind: 'passing', message: 'The reply ended before it was finished.' };
+  if (!finishReason) return { kind: 'transient', message: 'The reply ended before it was finished.' };
   if (/error|insufficient_system_resource/.test(finishReason)) {
-    return { kind: 'passing', message: `The provider ended the reply with "${finishReason}".` };
+    return { kind: 'transient', message: `The provider ended the reply with "${finishReason}".` };
   }
   // Asking again would meet the same limit or filter; the model has to be told.
   if (isEmpty && !/length|content_filter/.test(finishReason)) {
-    return { kind: 'passing', message: 'The reply was empty.' };
+    return { kind: 'transient', message: 'The reply was empty.' };
   }
   return null;
 }
 
 function presentable(message: string, apiKey: string): string {
-  const safe = apiKey.length < SHORTEST_KEY ? message : message.replaceAll(apiKey, '[key]');
-  const line = safe.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+  const line = masked(message, [apiKey])
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim();
   return line.length > MESSAGE_CHARACTERS ? `${line.slice(0, MESSAGE_CHARACTERS)}…` : line;
 }

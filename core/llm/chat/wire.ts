@@ -1,5 +1,6 @@
+// What a Chat Completions server sends, read leniently, since each one leaves out something.
 import { z } from 'zod';
-import type { Usage } from './types';
+import type { Usage } from '../transcript';
 
 const text = z.string().nullish();
 /** A malformed figure is read as a missing one: it is no reason to lose the reply. */
@@ -59,6 +60,14 @@ export const Chunk = z.object({
 });
 export type Chunk = z.infer<typeof Chunk>;
 
+/** What is kept of an assistant message to send it back as it came: its reasoning fields, and each call's own. */
+export const ChatBlocks = z.looseObject({
+  tool_calls: z
+    .array(z.object({ function: z.object({ arguments: z.string() }), extra_content: z.unknown().optional() }))
+    .default([]),
+});
+export type ChatBlocks = z.infer<typeof ChatBlocks>;
+
 function toUsage(usage: z.infer<typeof WireUsage>): Usage | null {
   const prompt = usage.prompt_tokens ?? 0;
   // Gemini counts its thinking in the total alone.
@@ -78,7 +87,7 @@ function toUsage(usage: z.infer<typeof WireUsage>): Usage | null {
   };
 }
 
-/** `undefined` for text that is not JSON. */
+/** Returns undefined for text that is not JSON. */
 export function parseJson(json: string): unknown {
   try {
     return JSON.parse(json);

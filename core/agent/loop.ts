@@ -1,0 +1,100 @@
+// The two steps of every role's conversation: ask its model, and run a call of the reply. The workflow repeats them.
+import { z } from 'zod';
+import { measure, truncationWarning } from '../llm/size';
+import type { Completion } from '../llm/transcript';
+import type { NewEvent, RoleName } from '../session/record/events';
+import { lacksKey } from '../session/record/masking';
+import { activeConversation, turnOf } from '../session/record/position';
+import type { MaybeEvent } from '../session/record/session-record';
+import { conversationFields, type ConversationStep, holdEvent } from '../session/step';
+import { atCall, type CallStep, refuse } from '../session/tool-calls';
+import { saveIfDue } from '../session/worktrees/snapshots';
+import { oneLine } from '../text/format';
+import { callModel, endpointOf, providerFailure } from './call-model';
+import { needsCompaction } from './compaction';
+import { EVALUATOR } from './roles/evaluator/role';
+import type { Role } from './roles/role';
+import { WORKER } from './roles/worker/role';
+import { specOf } from './tools/tool';
+import { messagesOf } from './transcript';
+
+const ROLES: Record<RoleName, Role> = { worker: WORKER, evaluator: EVALUATOR };
+const SPECS = new Map(Object.values(ROLES).map((role) => [role, role.tools.map(specOf)]));
+
+/** Gets the model's next reply, unless the conversation has to be compacted first. */
+export async function askModel(step: ConversationStep): Promise<void> {
+  const { session, task, conversation } = step;
+  const role = ROLES[conversation.role];
+  await saveIfDue(step);
+  session.append(role.onSteer(step));
+  if (activeConversation(task) !== conversation) return;
+
+  const endpoint = endpointOf(session, role.name);
+  const { lastPrompt, quietReplies } = conversation;
+  const key = turnOf(conversation, 'ask');
+  const prompt = measure(messagesOf(conversation), lastPrompt);
+  if (needsCompaction(conversation, prompt, endpoint) && !session.record.has('compaction_due', key))
+    return session.append({ type: 'compaction_due', payload: { step: key, ...conversationFields(step) } });
+
+  // Each reply of the worker begins an iteration. The evaluator's belong to the one that they judge.
+  const iter = task.iteration + (role === WORKER ? 1 : 0);
+  const nudge = (content: string): NewEvent => ({
+    type: 'nudge',
+    payload: {
+      step: key,
+      ...conversationFields(step, iter),
+      phase: role.name,
+      kind: 'no_case',
+      streak: quietReplies + 1,
+      content,
+    },
+  });
+  const consequences = (reply: Completion): MaybeEvent[] => {
+    const counted = reply.usage && { bytes: prompt.bytes, promptTokens: reply.usage.prompt };
+    const truncated = counted && truncationWarning(lastPrompt, counted);
+    return [
+      ...(reply.calls.length === 0 ? role.onNoCall(step, reply, nudge) : []),
+      !!truncated && holdEvent(task, providerFailure(role.name, endpoint, truncated)),
+    ];
+  };
+  await callModel(step, {
+    purpose: role.name,
+    key,
+    iter,
+    prompt,
+    tools: SPECS.get(role) ?? [],
+    consequences,
+  });
+}
+
+/** Runs the next call of the model's last reply. Its mistakes go back to it as results. */
+export async function runTool(step: ConversationStep): Promise<void> {
+  await perform(atCall(step, step.conversation));
+  // A stop saves the work itself, once everything has been cut.
+  if (!step.signal.aborted) await saveIfDue(step);
+}
+
+async function perform(step: CallStep): Promise<void> {
+  const { name, args, problem } = step.call;
+  const { tools } = ROLES[step.conversation.role];
+  const tool = tools.find((each) => each.name === name);
+  if (!tool) {
+    const names = tools.map((each) => each.name).join(', ');
+    return refuse(step, `There is no tool "${oneLine(name, 80)}". The tools are ${names}.`);
+  }
+  if (lacksKey(args)) {
+    return refuse(
+      step,
+      'This call held an API key, which is masked and cannot be restored, so it was not carried through. ' +
+        'See how things stand, and make it again with the text that you mean.',
+    );
+  }
+  const parsed = tool.schema.safeParse(args);
+  if (parsed.success && !problem) return tool.perform(parsed.data, step);
+
+  const error =
+    problem ??
+    `The arguments of ${name} are not valid, so nothing was done.\n${parsed.error && z.prettifyError(parsed.error)}`;
+  step.session.append(tool.onInvalid?.(step, error));
+  refuse(step, error);
+}

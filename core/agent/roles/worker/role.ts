@@ -1,0 +1,26 @@
+import { steersFor } from '../../../session/record/state';
+import { conversationFields } from '../../../session/step';
+import { bashTool } from '../../tools/bash';
+import { FILE_TOOLS } from '../../tools/file-tools';
+import { reportBlockedTool } from '../../tools/report-blocked';
+import { submitCaseTool } from '../../tools/submit-case';
+import { renderPrompt } from '../prompts';
+import type { Role } from '../role';
+
+/** The worker builds the task, and ends its turn with a case for it. */
+export const WORKER: Role = {
+  name: 'worker',
+  tools: [bashTool, ...FILE_TOOLS, submitCaseTool, reportBlockedTool],
+  onNoCall: (_, { finishReason }, nudge) => [
+    nudge(renderPrompt('worker/nudge', { cut: finishReason === 'length' })),
+  ],
+  onSteer(step) {
+    const messages = steersFor(step.session.state, step.task.id).map(({ message }) => message);
+    if (messages.length === 0) return null;
+    const content = renderPrompt('steering', { messages });
+    return {
+      type: 'steer_delivered',
+      payload: { ...conversationFields(step), content, count: messages.length },
+    };
+  },
+};

@@ -1,0 +1,26 @@
+// What an endpoint's settings say about it, whichever protocol it speaks.
+import type { Endpoint } from '../inputs/settings/model';
+
+export const hostOf = ({ baseUrl }: Endpoint): string => new URL(baseUrl).host;
+
+export function isOnLoopback({ baseUrl }: Endpoint): boolean {
+  return /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(new URL(baseUrl).hostname);
+}
+
+/** Older models refuse a request whose output limit is above their own. */
+export function largestOutput({ model }: Endpoint): number {
+  if (/gpt-3\.5|gpt-4-(turbo|\d{4})|gpt-4o-2024-05|claude-3-(opus|sonnet|haiku)/.test(model)) return 4096;
+  if (/claude-3[.-]5|deepseek-chat|gemini-(1\.5|2\.0)/.test(model)) return 8192;
+  return Infinity;
+}
+
+/** Every name under which some server takes an output limit. */
+export const LIMIT_FIELDS = ['max_tokens', 'max_completion_tokens', 'max_output_tokens', 'n_predict'];
+
+/** The output limit that the user's extra body asks for. */
+export function ownOutputLimit({ extraBody }: Endpoint): number | null {
+  const limits = LIMIT_FIELDS.map((field) => Math.floor(Number(extraBody[field]))).filter(
+    (limit) => limit > 0,
+  );
+  return limits.length > 0 ? Math.min(...limits) : null;
+}

@@ -1,0 +1,150 @@
+import type { ToolCall } from '../../llm/transcript';
+import { type Conversation, type Effects, type SessionState, taskIn } from './state';
+
+// What events do to a conversation, whatever its role.
+
+/** Tells one call from another, whatever its id. */
+export const signatureOf = ({ name, args }: ToolCall): string => JSON.stringify([name, args]);
+
+const FAILED_CALLS_KEPT = 10;
+
+function inConversation<Payload extends { conversation: string }>(
+  effect: (conversation: Conversation, payload: Payload, state: SessionState) => void,
+): (state: SessionState, payload: Payload) => void {
+  return (state, payload) => {
+    const conversation = state.conversations.get(payload.conversation);
+    if (conversation) effect(conversation, payload, state);
+  };
+}
+
+const addNote = inConversation<{ conversation: string; content: string }>((conversation, { content }) => {
+  (conversation.turns.at(-1) ?? conversation).notes.push(content);
+});
+
+export const conversationEffects: Effects = {
+  prompt_assembled(state, { conversation: id, role, task_id, content, system }) {
+    if (system === undefined) return;
+    state.conversations.set(id, {
+      id,
+      role,
+      task: task_id,
+      system,
+      opening: content,
+      notes: [],
+      turns: [],
+      replies: 0,
+      quietReplies: 0,
+      failedCalls: [],
+      openCall: null,
+      ended: false,
+      lastPrompt: null,
+      compactionDue: false,
+      summary: null,
+      compactions: 0,
+      overflows: 0,
+    });
+  },
+  session_resume(state) {
+    // The user may have changed the provider, the model or its window.
+    for (const conversation of state.conversations.values())
+      Object.assign(conversation, { lastPrompt: null, overflows: 0, compactionDue: false });
+  },
+  model_call: inConversation((conversation, { phase, request = '', reply, prompt_tokens }, state) => {
+    if (!reply) return;
+    if (phase === 'compaction') return void (conversation.summary = reply.text);
+    conversation.turns.push({ reply, results: [], notes: [] });
+    conversation.replies++;
+    conversation.quietReplies = reply.calls.length > 0 ? 0 : conversation.quietReplies + 1;
+    conversation.overflows = 0;
+    conversation.summary = null;
+    conversation.lastPrompt = {
+      bytes: state.requests.get(request)?.request_bytes ?? 0,
+      promptTokens: prompt_tokens,
+    };
+  }),
+  model_fault: inConversation((conversation, { fault, phase }) => {
+    // A review that is too large is cut into smaller parts, and not compacted.
+    if (fault !== 'overflow' || phase === 'evaluator') return;
+    conversation.overflows++;
+    conversation.compactionDue = true;
+  }),
+  nudge: addNote,
+  steer_delivered: addNote,
+  worker_told: addNote,
+  compaction_due: inConversation((conversation) => {
+    conversation.compactionDue = true;
+  }),
+  compacted: inConversation((conversation, { content, dropped_turns }) => {
+    conversation.turns.splice(0, dropped_turns);
+    Object.assign(conversation, { notes: [content], lastPrompt: null, compactionDue: false, summary: null });
+    conversation.compactions++;
+  }),
+  tool_call: inConversation((conversation, payload, state) => {
+    conversation.openCall = payload;
+    const { work } = taskIn(state, conversation.task);
+    if (work && payload.tool === 'bash') work.unsaved = true;
+  }),
+  tool_result: inConversation((conversation, { call: index, result = '', failed, ends = false }, state) => {
+    const turn = conversation.turns.at(-1);
+    const call = turn?.reply.calls[index];
+    if (!turn || !call) return;
+    turn.results[index] = result;
+    const { work } = taskIn(state, conversation.task);
+    const edit = { ...call, writes: conversation.openCall?.writes };
+    if (edit.writes && !failed) work?.editsSince.push(edit);
+    if (work && call.name === 'bash') work.unsaved = true;
+    conversation.failedCalls = failed
+      ? [...conversation.failedCalls, signatureOf(call)].slice(-FAILED_CALLS_KEPT)
+      : [];
+    conversation.openCall = null;
+    conversation.ended = ends;
+  }),
+};
+
+// What events cost, and the counts that `summary.json` reports.
+
+function count(counts: Record<string, number>, name: string): void {
+  // A model can call a tool "constructor" or "__proto__".
+  const value = (Object.hasOwn(counts, name) ? (counts[name] ?? 0) : 0) + 1;
+  Object.defineProperty(counts, name, { value, enumerable: true, writable: true, configurable: true });
+}
+
+export const tallyEffects: Effects = {
+  model_request(state, payload) {
+    state.requests.set(payload.step ?? '', payload);
+  },
+  model_call(state, payload) {
+    const { task_id, phase, cost, request, reply } = payload;
+    const { tally } = taskIn(state, task_id);
+    for (const tokens of [state.usage[phase], tally.usage[phase]]) {
+      tokens.prompt += payload.prompt_tokens;
+      tokens.eval += payload.eval_tokens;
+      tokens.total += payload.prompt_tokens + payload.eval_tokens;
+      tokens.cached += payload.cached_tokens;
+      tokens.reasoning += payload.reasoning_tokens;
+      tokens.cost += cost;
+    }
+    if (phase === 'worker' && reply) tally.iterations++;
+    const model = state.models[phase === 'evaluator' ? 'evaluator' : 'worker'];
+    state.dearestCall.set(model, Math.max(state.dearestCall.get(model) ?? 0, cost));
+    state.someCostEstimated ||= payload.cost_estimated && cost > 0;
+    state.requests.delete(request ?? '');
+    state.reached.add(phase);
+  },
+  model_fault(state, { step = '', phase, fault, unconfirmed_usd }) {
+    if (fault === 'transient') state.reached.add(phase);
+    state.unconfirmedUsd += unconfirmed_usd;
+    state.requests.delete(step);
+  },
+  tool_call(state, { task_id, tool, phase }) {
+    if (phase === 'worker') count(taskIn(state, task_id).tally.toolCalls, tool);
+  },
+  pre_tool_block(state, { task_id }) {
+    taskIn(state, task_id).tally.blocks++;
+  },
+  evaluator_verdict(state, { task_id, verdict, rejection_category }) {
+    const { tally } = taskIn(state, task_id);
+    if (verdict === 'accept') tally.accepts++;
+    else count(tally.rejections, rejection_category ?? 'unreadable');
+  },
+};
