@@ -8,7 +8,6 @@ import { checkSubmission } from '../core/session/checks/check-submission';
 import { cleanseSession, moveTarget, updateCheckouts, writeNote } from '../core/session/landing/accept';
 import { land } from '../core/session/landing/commit-task';
 import type { LiveSession } from '../core/session/live-session';
-import { notify } from '../core/session/notify';
 import { prepare } from '../core/session/prepare';
 import { conclude } from '../core/session/proof/conclude';
 import { renewProof } from '../core/session/proof/renew';
@@ -26,7 +25,7 @@ import {
 import type { SessionState } from '../core/session/record/state';
 import { failTask, skipTask } from '../core/session/set-aside';
 import type { JobWork, TaskWork } from '../core/session/step';
-import { stopCause, stopSession } from '../core/session/stop';
+import { notify, stopCause, stopSession } from '../core/session/stop';
 import { setUpTask } from '../core/session/worktrees/setup';
 import { inAttempt, inConversation, runJobStep, runSessionStep, runTaskStep } from './guard';
 import type { Sessions } from './sessions';

@@ -1,4 +1,4 @@
-// `npm run bench -- [--peer <command>] [--runs N] [name…]` prints a Markdown table of medians.
+// `npm run bench -- [--peer <command>] [--runs N] [name…]` prints a Markdown table.
 import os from 'node:os';
 import { parseArgs } from 'node:util';
 import { cleanUp } from '../test/support/scratch';

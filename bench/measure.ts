@@ -16,10 +16,15 @@ export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1] as number;
 }
 
-export async function medianOf(runs: number, measure: () => Promise<number>): Promise<number> {
+export async function samplesOf(runs: number, measure: () => Promise<number>): Promise<number[]> {
   const values = [];
   while (values.length < runs) values.push(await measure());
-  return median(values);
+  return values;
+}
+
+/** Shows the median, and in brackets the least and the greatest. */
+export function spread(values: number[], show: (value: number) => string = time): string {
+  return `${show(median(values))} (${show(Math.min(...values))} to ${show(Math.max(...values))})`;
 }
 
 export const time = (ms: number): string =>

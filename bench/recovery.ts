@@ -1,8 +1,9 @@
-// How long work stands still: from a kill in the middle of a model call to the next request.
-import { gate } from '../test/support/script';
+// How long work stands still: from a kill to the next request.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isAlive, until } from '../test/support/scratch';
+import { gate } from '../test/support/script';
 import { readService, type Service } from '../worker/service/control';
-import { medianOf, type Options, type Row, time } from './measure';
+import { type Options, type Row, samplesOf, spread } from './measure';
 import { OURS, rig, type Rig } from './rig';
 
 const KILLED_AT = 20;
@@ -23,6 +24,24 @@ async function atRequest(disturb: (subject: Rig, service: Service) => Promise<nu
 
 const nextRequest = (subject: Rig): Promise<number> => until(() => subject.arrivals[KILLED_AT]);
 
+/** Kills the worker at a random moment of a session whose model takes `latencyMs`. */
+async function killedAtRandom(latencyMs: number): Promise<number> {
+  const subject = await rig(OURS, { iterations: 1000, latencyMs });
+  await subject.start();
+  await until(() => subject.arrivals[latencyMs > 0 ? 1 : KILLED_AT]);
+  await sleep(Math.random() * 1000);
+  const { worker_pid } = readService(subject.home)!;
+  const killed = performance.now();
+  process.kill(worker_pid, 'SIGKILL');
+  // A request that the dying worker had already sent is no sign of recovery.
+  await until(() => readService(subject.home)?.worker_pid !== worker_pid);
+  const sent = subject.arrivals.length;
+  const ms = (await until(() => subject.arrivals[sent])) - killed;
+  await subject.cli('pause');
+  await subject.cli('down');
+  return ms;
+}
+
 export async function* recovery({ runs }: Options): AsyncGenerator<Row> {
   const workerDeath = async (subject: Rig, { worker_pid }: Service): Promise<number> => {
     const killed = performance.now();
@@ -40,10 +59,24 @@ export async function* recovery({ runs }: Options): AsyncGenerator<Row> {
     return (await nextRequest(subject)) - launched;
   };
   const pause = async (subject: Rig): Promise<number> => (await subject.cli('pause')).ms;
-  yield ["Back at work after the worker's death", time(await medianOf(runs, () => atRequest(workerDeath)))];
+  yield [
+    "Back at work after the worker's death in a model call",
+    spread(await samplesOf(runs, () => atRequest(workerDeath))),
+  ];
+  yield [
+    'The same at a random moment, with a model that takes 1 s',
+    spread(await samplesOf(runs, () => killedAtRandom(1000))),
+  ];
+  yield [
+    'The same with a model that answers at once',
+    spread(await samplesOf(runs, () => killedAtRandom(0))),
+  ];
   yield [
     'Back at work from `resume`, after everything was killed',
-    time(await medianOf(runs, () => atRequest(resume))),
+    spread(await samplesOf(runs, () => atRequest(resume))),
   ];
-  yield ['`pause` in a model call, from launch to exit', time(await medianOf(runs, () => atRequest(pause)))];
+  yield [
+    '`pause` in a model call, from launch to exit',
+    spread(await samplesOf(runs, () => atRequest(pause))),
+  ];
 }

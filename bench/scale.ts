@@ -6,7 +6,7 @@ import { sessionIds } from '../core/session/record/catalog';
 import { makeRepo } from '../test/support/scratch';
 import { bash } from '../test/support/script';
 import { ensureService, workerReady } from '../worker/service/control';
-import { medianOf, megabytes, type Options, type Row, serviceMb, time, times } from './measure';
+import { megabytes, type Options, type Row, samplesOf, serviceMb, spread, time, times } from './measure';
 import { OURS, pace, rig, type Rig, type Work } from './rig';
 
 const SETTLE_MS = 5000;
@@ -55,7 +55,7 @@ export async function* size({ runs }: Options): AsyncGenerator<Row> {
     }
     yield [
       `\`info\` with ${count} sessions`,
-      time(await medianOf(runs, async () => (await listing.cli('info')).ms)),
+      spread(await samplesOf(runs, async () => (await listing.cli('info')).ms)),
     ];
   }
 

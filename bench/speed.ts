@@ -2,7 +2,7 @@
 import type { Home } from '../core/system/home';
 import { newHome } from '../test/support/world';
 import { stopService } from '../worker/service/control';
-import { median, type Options, type Row, time, times } from './measure';
+import { type Options, type Row, spread, times } from './measure';
 import { type Command, OURS, pace, rig } from './rig';
 
 type Measure = (command: Command, home: Home) => Promise<number>;
@@ -35,8 +35,10 @@ export async function* speed({ peer, runs }: Options): AsyncGenerator<Row> {
     for (let run = 0; run < runs; run++) {
       for (const [at, { command, home }] of sides.entries()) samples[at]?.push(await measure(command, home));
     }
-    const [ours = NaN, theirs] = samples.map(median);
-    return theirs ? [name, time(ours), time(theirs), times(ours / theirs)] : [name, time(ours)];
+    const [ours = [], theirs] = samples;
+    if (!theirs) return [name, spread(ours)];
+    const ratios = ours.map((value, run) => value / theirs[run]!);
+    return [name, spread(ours), spread(theirs), spread(ratios, times)];
   };
   yield compare('Launch to first request, cold', coldLaunch);
   yield compare('Launch to first request, service up', launch);

@@ -3,8 +3,11 @@ import type { Client, ConnectionOptions } from '@temporalio/client';
 import type * as EnvConfig from '@temporalio/envconfig';
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import { clusterAddress, withEnvFile } from '../core/inputs/settings/environment';
+import { parseHandle } from '../core/session/record/jobs';
 import { messageOf, TilthError } from '../core/system/errors';
-import type { Env, Home } from '../core/system/home';
+import { type Env, type Home, machineName } from '../core/system/home';
+import { thisBuild } from '../core/system/package';
+import { syncSignal } from '../workflows/messages';
 import { ensureService, readService, type ServiceOptions } from './service/control';
 
 export interface ConnectOptions {
@@ -77,4 +80,18 @@ async function open({ connectionOptions, namespace }: ConnectOptions, hint: stri
     const details = [messageOf((error as Error).cause ?? error)];
     throw new TilthError(`Temporal cannot be reached at ${connectionOptions.address}.`, { details, hint });
   }
+}
+
+/** Has the workflow of a session or a job read its record again, and starts it if Temporal has none open. */
+export async function wake(client: Client, home: Home, id: string): Promise<void> {
+  const machine = machineName(home);
+  await client.workflow.signalWithStart(parseHandle(id)?.kind ?? 'session', {
+    workflowId: id,
+    args: [id],
+    taskQueue: machine,
+    signal: syncSignal,
+    // A worker that dies in a workflow task holds its workflow up for this long.
+    workflowTaskTimeout: '10s',
+    memo: { machine, workflows: thisBuild().workflows },
+  });
 }

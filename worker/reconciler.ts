@@ -3,14 +3,14 @@ import { jobAt } from '../activities/guard';
 import type { Sessions } from '../activities/sessions';
 import { launchedAt, launchedIds, removeLaunch } from '../core/session/launch';
 import type { LiveSession } from '../core/session/live-session';
-import { forgetLaunch } from '../core/session/notify';
 import { isSessionId } from '../core/session/record/catalog';
 import { parseHandle } from '../core/session/record/jobs';
 import { shouldRun } from '../core/session/record/state';
+import { forgetLaunch } from '../core/session/stop';
 import { messageOf } from '../core/system/errors';
 import type { Home } from '../core/system/home';
 import { thisBuild } from '../core/system/package';
-import { wake } from './dispatch';
+import { wake } from './connection';
 
 type Workflow = WorkflowExecutionDescription;
 

@@ -5,7 +5,7 @@ import type { SessionRecord } from '../../core/session/record/session-record';
 import { shouldRun } from '../../core/session/record/state';
 import { connectIfRunning } from '../../worker/connection';
 import type { Context } from '../command';
-import { pauseSession } from '../session/pause';
+import { pauseSession } from '../session/service';
 
 const TEMPORAL_MS = 5000;
 

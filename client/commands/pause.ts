@@ -5,8 +5,8 @@ import { RemoteSession } from '../cluster/remote-session';
 import type { Context, Result } from '../command';
 import { interruptDone } from '../landing/job';
 import { report } from '../report';
-import { pauseSession } from '../session/pause';
 import { pickSession, type SessionInput } from '../session/pick';
+import { pauseSession } from '../session/service';
 
 export async function run(context: Context, input: SessionInput): Promise<Result> {
   const elsewhere = await RemoteSession.find(context, input.id);

@@ -3,11 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { clusterAddress } from '../../core/inputs/settings/environment';
 import type { Settings } from '../../core/inputs/settings/model';
 import { launchedAt, saveLaunch } from '../../core/session/launch';
+import { requestStop } from '../../core/session/record/controls';
+import { readRunningMs } from '../../core/session/record/running-time';
 import type { SessionRecord } from '../../core/session/record/session-record';
+import { shouldRun } from '../../core/session/record/state';
 import { workerLockFile } from '../../core/system/home';
 import { isLocked } from '../../core/system/lock';
-import { connect, connectIfRunning } from '../../worker/connection';
-import { wake } from '../../worker/dispatch';
+import { connect, connectIfRunning, wake } from '../../worker/connection';
 import { ensureService, workerIsComing, workerReady } from '../../worker/service/control';
 import type { Context } from '../command';
 
@@ -65,4 +67,21 @@ export async function awaitRecord(
     if (!record.exists || performance.now() - attendedAt > UNATTENDED_MS) return false;
     await sleep(POLL_MS);
   }
+}
+
+/** Resolves once the session has stopped. It needs no server: the worker watches the record. */
+export async function pauseSession(context: Context, record: SessionRecord): Promise<void> {
+  const { run } = record.state;
+  const hasStopped = (): boolean => !shouldRun(record.state) || record.state.run !== run;
+  requestStop(record, { reason: 'interrupted', detail: 'Paused.' });
+  await awaitRecord(context, record, () => hasStopped() || !workerIsAlive(context));
+  if (!record.exists) return;
+  // With no worker, nothing is in flight and nobody else will say so.
+  record.update(({ halt }) => [
+    halt &&
+      !hasStopped() && {
+        type: 'stop',
+        payload: { ...halt, step: `run/${run}`, running_ms: readRunningMs(record) },
+      },
+  ]);
 }

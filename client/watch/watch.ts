@@ -7,8 +7,7 @@ import { TilthError } from '../../core/system/errors';
 import { dollars, duration } from '../../core/text/format';
 import { type Context, EXIT, type Result } from '../command';
 import { report } from '../report';
-import { pauseSession } from '../session/pause';
-import { awaitRecord } from '../session/service';
+import { awaitRecord, pauseSession } from '../session/service';
 import { styled } from '../terminal';
 import { type Line, narrate } from './narrate';
 

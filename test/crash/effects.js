@@ -26,7 +26,8 @@ function placeOf({ state }, lane) {
   const redone = results.filter((result) => result?.includes(INTERRUPTED)).length;
   const conversation = activeConversation(task);
   const call = conversation && pendingCall(conversation);
-  const turn = conversation?.role === 'worker' && (call ? 'tool' : conversation.compactionDue ? 'compact' : 'ask');
+  const turn =
+    conversation?.role === 'worker' && (call ? 'tool' : conversation.compactionDue ? 'compact' : 'ask');
   const next = task.skipRequested ? 'skip' : turn || stageOf(task);
   return `${lane} ${task.attempts}/${task.iteration - redone}${call?.index ? `.${call.index}` : ''} ${next}`;
 }

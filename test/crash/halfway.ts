@@ -1,6 +1,6 @@
 // A small session held in the middle, for tests that do one thing to it.
 import { readText } from '../../core/system/files';
-import { logFile } from '../../worker/service/logs';
+import { logFile } from '../../worker/service/files';
 import { until } from '../support/scratch';
 import { COST, gate, submit, write } from '../support/script';
 import { makeWorld } from '../support/world';

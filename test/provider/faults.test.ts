@@ -129,5 +129,5 @@ test('a message is one short line without the key or control characters', async 
   const { message } = await answered(error(`Bad key\n${KEY}\u001b[2J ${'x'.repeat(5000)}`), {
     status: 401,
   });
-  expect(message).toMatch(/^HTTP 401: Bad key \[key\] \[2J x{100,1000}…$/);
+  expect(message).toMatch(/^HTTP 401: Bad key \[redacted\] \[2J x{100,1000}…$/);
 });

@@ -114,7 +114,9 @@ function replay(file) {
   });
 
   test.each(Object.keys(EXPECTED))('%s', async (file) => {
-    expect(await replay(file)).toMatchObject({ kind: 'reply', ...EXPECTED[file] });
+    const outcome = await replay(file);
+    const message = outcome.kind === 'reply' ? sentBack(outcome) : outcome.message;
+    expect({ ...outcome, message }).toMatchObject({ kind: 'reply', ...EXPECTED[file] });
   });
 
   test.each([

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { until, writeFiles } from '../support/scratch';
-import { accept, bash, gate, submit, write } from '../support/script';
+import { accept, bash, call, gate, submit, write } from '../support/script';
 import { makeWorld } from '../support/in-process';
 
 const MAKE_CSV = bash('seq 300000 >data.csv; echo "f()" >a.js');
@@ -57,4 +57,39 @@ test("a half-resolved lock file goes back, while the task's own underline in a c
   expect(world.results('T-002').at(-1)).toMatch(/Resolve them in: yarn\.lock \(line 2\)\n/);
   expect(world.committed('yarn.lock')).toBe('one\ntwo');
   expect(world.asked('evaluator', 'T-002')[1].prompt).toMatch(/were in conflict[^]*notes, yarn\.lock/);
+});
+
+test("an acceptance counts whatever its rejection fields hold, and is no tool call of the worker's", async () => {
+  const verdict = { verdict: 'accept', concern: 'Fine.', rejection_category: 'none', next_step: 0 };
+  const world = await makeWorld({ evaluator: [call('submit_verdict', verdict)] });
+  const { state, stderr } = await world.run();
+  expect([state, world.asked('evaluator').length]).toEqual(['done', 1]);
+  expect(world.asked('evaluator')[0].body.tools[0].function.parameters.required).toEqual([
+    'concern',
+    'verdict',
+  ]);
+  expect(stderr).not.toContain('submit_verdict');
+  const summary = JSON.parse(fs.readFileSync(world.file('summary.json'), 'utf8'));
+  expect(summary.tool_histogram).toEqual({ write_file: 1, submit_case: 1 });
+});
+
+test('a review is not bought again when another lane reads an edited feature meanwhile', async () => {
+  const verdict = gate(accept());
+  const editFeature = async () => {
+    await verdict.reached;
+    writeFiles(world.feature, { 'overview.md': 'Another overview.\n' });
+    return submit();
+  };
+  const openVerdict = () => {
+    verdict.open();
+    return submit();
+  };
+  const world = await makeWorld({
+    tasks: [{ front: 'depends_on: []' }, { front: 'depends_on: []' }, { front: 'depends_on: [T-002]' }],
+    worker: { 'T-002': editFeature, 'T-003': openVerdict },
+    evaluator: { 'T-001': [verdict] },
+  });
+  expect((await world.run()).state).toBe('done');
+  expect(world.asked('worker', 'T-003')[0].prompt).toContain('Another overview.');
+  expect(world.asked('evaluator', 'T-001')).toHaveLength(1);
 });

@@ -147,3 +147,18 @@ test('a resume says that the feature is gone, and is not offered once the repo i
     stderr: expect.stringContaining('its repo is no longer at'),
   });
 });
+
+test("a resume with another provider goes on in the same conversation, without the last one's reasoning", async () => {
+  const first = { reasoning: 'Signed by the first.', calls: [write('a.txt', 'a\n')] };
+  const world = await makeWorld({ worker: [first, { status: 401, body: 'No.' }] });
+  expect((await world.run()).stop).toBe('provider_failure');
+  expect(world.asked('worker')[1].messages[2]).toMatchObject({ reasoning: first.reasoning });
+
+  const other = await makeWorld({ repo: world.repo, worker: () => submit() });
+  expect(await other.json('resume', world.id)).toMatchObject({ code: 0, proof: 'current' });
+  const [call] = world.asked('worker')[1].messages[2].tool_calls;
+  expect(other.asked('worker')[0].messages.slice(2)).toEqual([
+    { role: 'assistant', content: null, tool_calls: [call] },
+    { role: 'tool', tool_call_id: call.id, content: expect.stringContaining('a.txt') },
+  ]);
+});

@@ -75,7 +75,7 @@ describe('a feature with one rejection', () => {
   test("the record has Tilth's files, and the key is nowhere in the home", () => {
     expect(readJson(world.file('task-status.json'))).toEqual({ 'T-001': 'done', 'T-002': 'done' });
     expect(readJson(world.file('checkpoint.json'))).toMatchObject({
-      format: 1,
+      format: 2,
       session_id: world.id,
       status: 'all_done',
     });

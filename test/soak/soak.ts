@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { readText } from '../../core/system/files';
 import { ensureService } from '../../worker/service/control';
-import { logFile } from '../../worker/service/logs';
+import { logFile } from '../../worker/service/files';
 import { livePid, signal } from '../../worker/service/processes';
 import { findSession, runThrough, seeThrough } from '../crash/drive';
 import { assertSameEnd, extrasOf } from '../crash/outcome';

@@ -6,7 +6,7 @@ import { launchedIds } from '../../core/session/launch';
 import { isSessionId } from '../../core/session/record/catalog';
 import { readText } from '../../core/system/files';
 import { ensureService, readService, stopService, workerReady } from '../../worker/service/control';
-import { logFile } from '../../worker/service/logs';
+import { logFile } from '../../worker/service/files';
 import { runCli } from './cli';
 import { cleanEnv, onCleanUp, scratchDir } from './scratch';
 

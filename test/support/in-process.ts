@@ -26,7 +26,7 @@ jest.mock('../../worker/service/control', () => ({
 jest.mock('../../worker/connection', () => ({
   connectIfRunning: async () => ({ connection: { close() {} } }),
 }));
-jest.mock('../../worker/dispatch', () => ({ wake: async (client, home, id) => wake(id) }));
+jest.mock('../../worker/connection', () => ({ wake: async (client, home, id) => wake(id) }));
 
 const home = newHome();
 const intervals = jest.spyOn(globalThis, 'setInterval');

@@ -6,9 +6,8 @@ import type { Env, Home } from '../../core/system/home';
 import { withLock } from '../../core/system/lock';
 import { type Build, packageFile, thisBuild } from '../../core/system/package';
 import { findProgram, INSTALL_WAIT_MS } from '../../core/system/programs';
+import { controlLockFile, lastLines, logFile } from './files';
 import { launchSupervisor, POLL_MS, START_TIMEOUT_MS } from './launch';
-import { controlLockFile } from './layout';
-import { lastLines, logFile } from './logs';
 import { endRecorded, livePid, signal } from './processes';
 import { readState, Service, type State } from './state';
 

@@ -4,8 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { makePrivateDir } from '../../core/system/files';
 import type { Home } from '../../core/system/home';
-import { serviceFile } from './layout';
-import { attempt, lastLines, log } from './logs';
+import { attempt, lastLines, log, serviceFile } from './files';
 
 const DAMAGE = /file is not a database|database disk image is malformed|no such table/;
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TilthError } from '../../core/system/errors';
 import type { Env, Home } from '../../core/system/home';
 import { packageFile } from '../../core/system/package';
-import { lastLines, logFile } from './logs';
+import { lastLines, logFile } from './files';
 import { readState } from './state';
 import type { SupervisorOptions } from './supervisor';
 

@@ -1,6 +1,6 @@
 // The supervisor's process. `launch.ts` starts it, with its options as one JSON argument.
 import { messageOf } from '../../core/system/errors';
-import { log } from './logs';
+import { log } from './files';
 import { Supervisor, type SupervisorOptions } from './supervisor';
 
 const options = JSON.parse(String(process.argv[2])) as SupervisorOptions;

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../core/system/errors';
 import type { Env, Home } from '../../core/system/home';
-import { attempt, log, logFile } from './logs';
+import { attempt, log, logFile } from './files';
 import { endProcess, recordPid, signal } from './processes';
 import type { Health } from './state';
 

@@ -4,8 +4,7 @@ import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readText } from '../../core/system/files';
 import type { Home } from '../../core/system/home';
-import { type Role, serviceFile } from './layout';
-import { attempt } from './logs';
+import { attempt, type Role, serviceFile } from './files';
 
 /**
  * How long each may take over a SIGTERM. The worker drains for 10 s. The server gets no time: all that it

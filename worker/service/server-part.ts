@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { createInterface } from 'node:readline';
 import type { Home } from '../../core/system/home';
 import { checkForDamage, markSound, prepareDatabase, retentionMark } from './database';
-import { attempt, log } from './logs';
+import { attempt, log } from './files';
 import { Part } from './part';
 import { firstFreePort, LOOPBACK, preferredPort } from './ports';
 

@@ -3,8 +3,7 @@ import { z } from 'zod';
 import { readJson } from '../../core/system/files';
 import type { Home } from '../../core/system/home';
 import { Build } from '../../core/system/package';
-import { stateFile } from './layout';
-import { attempt } from './logs';
+import { attempt, stateFile } from './files';
 import { livePid } from './processes';
 
 export const Service = z.object({

@@ -7,7 +7,7 @@ import { Problem } from '../frame';
 import { Filter } from '../parts';
 import { link, useReveal } from '../route';
 import { StepRow } from './step-row';
-import type { TabProps } from './task-page';
+import type { TabProps } from './tab';
 
 const NEAR_END_PX = 80;
 

@@ -9,7 +9,7 @@ import { highlightedLines } from '../highlight';
 import { Badge, Fold } from '../parts';
 import { link } from '../route';
 import { counted } from '../words';
-import type { TabProps } from './task-page';
+import type { TabProps } from './tab';
 
 /** Files start unfolded until this many changed lines are on the page. */
 const UNFOLDED_LINES = 3000;

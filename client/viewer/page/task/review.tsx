@@ -5,7 +5,7 @@ import { Flags } from '../flags';
 import { Badge, Card, Words } from '../parts';
 import { useReveal } from '../route';
 import { Submission, SubmissionCard } from './submission';
-import type { TabProps } from './task-page';
+import type { TabProps } from './tab';
 
 function CriterionRow({
   criterion: { text, claim },

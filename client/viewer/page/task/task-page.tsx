@@ -17,13 +17,6 @@ interface Props {
 }
 
 /** What each tab is given. */
-export interface TabProps {
-  session: SessionView;
-  task: TaskRow;
-  view: TaskView;
-  step: string | undefined;
-}
-
 const CONTENT = { review: Review, conversation: Conversation, diff: Diff };
 
 function Siblings({ session, task, route }: Props): JSX.Element {

@@ -1,10 +1,13 @@
-import { readPlanAgain } from '../../../session/read-plan';
+import type { LiveSession } from '../../../session/live-session';
+import { planEvent, type Reading, takeReading } from '../../../session/plan';
 import { isParallel, type SessionState, WORKSPACE } from '../../../session/record/state';
 import { type TaskStep, traceFields } from '../../../session/step';
 import { branchTip } from '../../../session/worktrees/branch';
 import { assertHeadHas, catchUp, currentBase } from '../../../session/worktrees/follow-user';
 import { saveWork } from '../../../session/worktrees/snapshots';
 import { openSavable, openWorktree } from '../../../session/worktrees/worktrees';
+import { TilthError } from '../../../system/errors';
+import { digest } from '../../../text/digest';
 import { renderPrompt } from '../prompts';
 import { openingEvent } from '../role';
 import { openingPrompt } from './opening';
@@ -62,4 +65,30 @@ export async function beginTask(step: TaskStep): Promise<void> {
     },
     openingEvent(WORKER, key, trace, content),
   );
+}
+
+/** A feature that the user is half-way through editing must not stop a run that they have left. */
+function readOrHold({ state, settings, plan }: LiveSession): Reading {
+  try {
+    return takeReading(state, 'nothing', settings.contextFiles);
+  } catch (error) {
+    if (!(error instanceof TilthError)) throw error;
+    const lines = [
+      'The feature cannot be read now, so its last reading holds.',
+      error.message,
+      ...error.details,
+    ];
+    return { plan, notes: [lines.join('\n')] };
+  }
+}
+
+function readPlanAgain({ session }: TaskStep, step: string): void {
+  const { state } = session;
+  const { plan, notes } = readOrHold(session);
+  // Each note is given once in a run, however many tasks begin while it is true.
+  const notices = notes.map((text) => ({
+    type: 'notice' as const,
+    payload: { step: `plan/${state.run}/${digest(text)}`, text },
+  }));
+  session.append(planEvent(state, plan, step), ...notices);
 }
