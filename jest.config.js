@@ -5,7 +5,9 @@ module.exports = {
   testMatch: ['**/*.test.ts'],
   // Each of these has a script of its own in package.json.
   testPathIgnorePatterns: ['<rootDir>/test/(browser|install|soak)/'],
-  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+  // unbash is published only as an ES module, which jest cannot require.
+  transform: { '\\.ts$|/node_modules/unbash/': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+  transformIgnorePatterns: ['/node_modules/(?!unbash/)'],
   testSequencer: '<rootDir>/test/support/sequencer.js',
   globalSetup: '<rootDir>/test/support/global-setup.js',
   globalTeardown: '<rootDir>/test/support/global-teardown.js',

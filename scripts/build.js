@@ -71,7 +71,7 @@ async function build() {
   await esbuild.build({ ...FOR_NODE, entryPoints: modules, outdir: dist, outbase: root });
   await Promise.all([
     bundleProgram('client', PARSERS),
-    bundleProgram('worker', [...PARSERS, ...MODEL_CLIENT]),
+    bundleProgram('worker', [...PARSERS, ...MODEL_CLIENT, 'unbash']),
     bundlePage(),
     bundleWorkflows(),
   ]);
