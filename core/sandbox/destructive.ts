@@ -112,11 +112,14 @@ function invocation({ name, args }: Command): Invocation {
 }
 
 function invocationsIn(root: SyntaxNode): Invocation[] {
-  return nodesIn(root).flatMap((node) => (node.type === 'Command' ? invocation(node) : []));
+  return [...nodesIn(root)].flatMap((node) => (node.type === 'Command' ? invocation(node) : []));
 }
 
-function nodesIn(root: SyntaxNode): SyntaxNode[] {
+/** Yields each node before its children are parsed, so that a script which is too deep is not parsed at every level. */
+function* nodesIn(root: SyntaxNode): Generator<SyntaxNode> {
   const nodes = [root];
-  for (const node of nodes) forEachChild(node, (child) => nodes.push(child));
-  return nodes;
+  for (const node of nodes) {
+    yield node;
+    forEachChild(node, (child) => nodes.push(child));
+  }
 }

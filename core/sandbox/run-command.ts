@@ -1,17 +1,18 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { lacksKey, missingKeyError } from '../session/record/masking';
-import { makePrivateDir, readText } from '../system/files';
-import { awakeTimer } from './awake-timer';
-import { openSandbox } from './bubblewrap';
+import { makePrivateDir } from '../system/files';
 import { commandEnv, explainWithheld } from './environment';
-import type { CommandOutcome, CommandSpec } from './model';
-import { OutputFile } from './output-file';
-import { endMarked, type Launch, newMark, supervise } from './supervisor';
+import { OutputFile } from './output';
+import type { CommandSpec, Sandbox } from './sandbox';
+import { endSupervised, type Launch, supervise } from './supervisor';
 
-export type { CommandOutcome, CommandSpec, Confinement } from './model';
-
-type Ending = Pick<CommandOutcome, 'ended' | 'exitCode'>;
+export interface CommandOutcome {
+  ended: 'exit' | 'timeout' | 'aborted';
+  exitCode: number | null;
+  durationMs: number;
+  /** Each is a sentence that says what was refused, and which setting allows it. */
+  denials: string[];
+}
 
 // The command comes on stdin, since an argument is limited in length. `read` succeeds only if it meets a NUL.
 const RUN_STDIN = [
@@ -20,82 +21,74 @@ const RUN_STDIN = [
   'eval "$tilth_command"',
 ].join('; ');
 
+const TICK_MS = 100;
+/** A tick that comes later than this was held up by the machine sleeping, or by this process being stopped. */
+const LONGEST_TICK_MS = 1000;
+
+/** Returns the folder for what a command needs only while it runs. */
+const runDirOf = (outputFile: string): string => `${outputFile}.running`;
+
 /** Runs one command in bash. When this settles, nothing that the command started is left. */
-export async function runCommand(spec: CommandSpec, signal: AbortSignal): Promise<CommandOutcome> {
-  if (lacksKey(spec.command)) throw missingKeyError(`The command \`${spec.command}\``);
+export async function runCommand(
+  spec: CommandSpec,
+  sandbox: Sandbox,
+  signal: AbortSignal,
+): Promise<CommandOutcome> {
   const started = performance.now();
   const runDir = runDirOf(spec.outputFile);
   // A check is simply run again after a crash, and must not meet what its first run left.
   await endLeftovers(spec.outputFile);
   makePrivateDir(runDir);
   makePrivateDir(spec.tempDir);
-  let sandbox;
+  let confined;
   try {
-    const argv = ['bash', '--norc', '-c', RUN_STDIN];
-    const bash = { argv, env: commandEnv(spec), cwd: spec.cwd, inputs: [], endsItsChildren: false };
-    sandbox = spec.confinement && (await openSandbox(bash, spec, spec.confinement, runDir));
-    const ending = await run(sandbox?.launch ?? bash, spec, runDir, signal);
-    const failed = ending.exitCode !== 0;
-    const denials = [...(sandbox?.denials(failed) ?? []), ...explainWithheld(spec)];
-    return { ...ending, durationMs: Math.round(performance.now() - started), denials };
+    const shell = { argv: ['bash', '--norc', '-c', RUN_STDIN], env: commandEnv(spec), cwd: spec.cwd };
+    confined = await sandbox.confine(shell, spec, runDir);
+    const { ended, exitCode } = await run(confined.launch, spec, signal);
+    const denials = [...confined.denials(exitCode !== 0), ...explainWithheld(spec)];
+    return { ended, exitCode, durationMs: Math.round(performance.now() - started), denials };
   } finally {
-    sandbox?.close();
+    confined?.close();
     fs.rmSync(runDir, { recursive: true, force: true });
   }
 }
 
-/**
- * Ends whatever is left of a command whose process was killed. Keys are masked before they reach the disk,
- * so the output so far is ready to read.
- */
+/** Ends whatever is left of a command whose runner was killed. Its output so far is masked and ready to read. */
 export async function endLeftovers(outputFile: string): Promise<void> {
-  const runDir = runDirOf(outputFile);
-  const mark = readText(path.join(runDir, 'mark'));
-  if (mark) await endMarked(mark);
-  fs.rmSync(runDir, { recursive: true, force: true });
+  await endSupervised(runDirOf(outputFile));
+  fs.rmSync(runDirOf(outputFile), { recursive: true, force: true });
 }
 
-/** Holds what a command needs only while it runs. */
-function runDirOf(outputFile: string): string {
-  return `${outputFile}.running`;
-}
-
-async function run(launch: Launch, spec: CommandSpec, runDir: string, signal: AbortSignal): Promise<Ending> {
-  const mark = newMark();
-  const stdinFile = path.join(runDir, 'command');
-  fs.writeFileSync(path.join(runDir, 'mark'), mark);
-  fs.writeFileSync(stdinFile, spec.command);
+async function run(
+  launch: Launch,
+  spec: CommandSpec,
+  cancel: AbortSignal,
+): Promise<Pick<CommandOutcome, 'ended' | 'exitCode'>> {
+  const runDir = runDirOf(spec.outputFile);
   const output = new OutputFile(spec.outputFile, path.join(runDir, 'output'), spec.secrets);
+  const timeout = new AbortController();
+  const signal = AbortSignal.any([cancel, timeout.signal]);
+  const timer = awakeTimer(spec.timeoutSeconds * 1000, () => timeout.abort());
   try {
-    if (signal.aborted) return { ended: 'aborted', exitCode: null };
-    const child = await supervise(launch, { mark, stdinFile });
-
-    let cutBy: 'timeout' | 'aborted' | undefined;
-    let writeError: unknown;
-    const cut = (reason: typeof cutBy): void => {
-      cutBy ??= reason;
-      child.kill();
-    };
-    const abort = (): void => cut('aborted');
-    const stopTimer = awakeTimer(spec.timeoutSeconds * 1000, () => cut('timeout'));
-    signal.addEventListener('abort', abort);
-    if (signal.aborted) abort();
-    child.output.on('data', (piece: Buffer) => {
-      try {
-        if (!writeError) output.write(piece);
-      } catch (error) {
-        writeError = error;
-        child.kill();
-      }
-    });
-
-    const exitCode = await child.finished;
-    stopTimer();
-    signal.removeEventListener('abort', abort);
-    if (writeError) throw writeError;
-    output.flush();
-    return cutBy ? { ended: cutBy, exitCode: null } : { ended: 'exit', exitCode };
+    const exitCode = signal.aborted
+      ? null
+      : await supervise(launch, { runDir, stdin: spec.command, output, signal });
+    if (!signal.aborted) return { ended: 'exit', exitCode };
+    return { ended: signal.reason === timeout.signal.reason ? 'timeout' : 'aborted', exitCode: null };
   } finally {
+    clearInterval(timer);
     output.close();
   }
+}
+
+/** Calls `expire` at every tick once `ms` have passed. Time in which the machine slept does not count. */
+function awakeTimer(ms: number, expire: () => void): NodeJS.Timeout {
+  let left = ms;
+  let last = performance.now();
+  return setInterval(() => {
+    const now = performance.now();
+    left -= Math.min(now - last, LONGEST_TICK_MS);
+    last = now;
+    if (left <= 0) expire();
+  }, TICK_MS);
 }

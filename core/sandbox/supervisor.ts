@@ -4,30 +4,34 @@ import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
-import type { Duplex, Readable } from 'node:stream';
+import path from 'node:path';
+import type { Duplex } from 'node:stream';
 import { promisify } from 'node:util';
+import { readText } from '../system/files';
 import type { Env } from '../system/home';
 
 export interface Launch {
   argv: string[];
   env: Env;
   cwd: string;
-  /** What the program can read on descriptors `FIRST_INPUT_FD` and up. */
-  inputs: string[];
-  /** Whether its exit takes everything that it started along, which spares a search of all processes. */
-  endsItsChildren: boolean;
+  /** The program can read these texts on descriptors `FIRST_INPUT_FD` and up. */
+  inputs?: string[];
+  /** Whether the program's exit takes everything that it started along, which spares a search of all processes. */
+  endsItsChildren?: boolean;
 }
 
-export interface Supervised {
-  /** Its stdout and stderr. */
-  output: Readable;
-  /** Its exit status as a shell reports it. By then, everything it started is gone and `output` has ended. */
-  finished: Promise<number>;
-  kill(): void;
+interface Supervision {
+  /** The command's mark is kept in this folder, so that another process can end it. */
+  runDir: string;
+  stdin: string;
+  /** This gets stdout and stderr together. If it throws, the program is killed. */
+  output: { write(piece: Buffer): void };
+  /** Aborting this kills the program. */
+  signal: AbortSignal;
 }
 
 export const FIRST_INPUT_FD = 4;
-/** How long to wait for a process that we may not kill, such as a setuid one, to let go of the output. */
+/** A process that we may not kill, such as a setuid one, has this long to let go of the output. */
 const STRAGGLER_MS = 2000;
 
 // A command's processes are known by a mark: a random value of the limit on file locks, which Linux hands
@@ -62,46 +66,59 @@ wait "$job"`;
 /** Neither start-up files nor exported functions may change what these scripts do. */
 const PLAIN_BASH = ['--norc', '-p', '-c'];
 
-export function newMark(): string {
-  return String(randomInt(2 ** 40, 2 ** 48));
-}
-
-export async function endMarked(mark: string): Promise<void> {
-  await promisify(execFile)('bash', [...PLAIN_BASH, `${END_MARKED}\nend_marked "$1"`, 'tilth', mark], {
-    cwd: '/',
-  });
-}
-
+/** Returns the program's exit status as a shell reports it, once everything that it started is gone. */
 export async function supervise(
-  { argv, env, cwd, inputs, endsItsChildren }: Launch,
-  { mark, stdinFile }: { mark: string; stdinFile: string },
-): Promise<Supervised> {
-  const stdin = fs.openSync(stdinFile, 'r');
+  { argv, env, cwd, inputs = [], endsItsChildren }: Launch,
+  { runDir, stdin, output, signal }: Supervision,
+): Promise<number> {
+  const mark = String(randomInt(2 ** 40, 2 ** 48));
+  fs.writeFileSync(path.join(runDir, 'mark'), mark);
+  fs.writeFileSync(path.join(runDir, 'command'), stdin);
+  const stdinFd = fs.openSync(path.join(runDir, 'command'), 'r');
   const child = spawn('bash', [...PLAIN_BASH, SUPERVISE, 'tilth', mark, cwd, ...argv], {
     cwd: '/',
     env,
     detached: true,
-    stdio: [stdin, 'pipe', 'ignore', 'pipe', ...inputs.map(() => 'pipe' as const)],
+    stdio: [stdinFd, 'pipe', 'ignore', 'pipe', ...inputs.map(() => 'pipe' as const)],
   });
-  fs.closeSync(stdin);
+  fs.closeSync(stdinFd);
   await once(child, 'spawn');
 
   const [lifeline, ...inputPipes] = child.stdio.slice(3) as [Duplex, ...Duplex[]];
-  // A program that ends early resets these; its exit status tells the story.
+  // A program that ends early resets these pipes, and its exit status already says why.
   for (const pipe of [lifeline, ...inputPipes]) pipe.on('error', () => {}).resume();
   inputPipes.forEach((pipe, index) => pipe.end(inputs[index]));
+  const kill = (): void => void lifeline.end();
+  signal.addEventListener('abort', kill);
+  if (signal.aborted) kill();
 
-  const finished = new Promise<number>((resolve) => {
-    let giveUp: NodeJS.Timeout | undefined;
-    child.once('exit', (_code, signal) => {
-      if (endsItsChildren && !signal && lifeline.writable) lifeline.write('\n');
-      lifeline.end();
-      giveUp = setTimeout(() => child.stdio.forEach((pipe) => pipe?.destroy()), STRAGGLER_MS);
-    });
-    child.once('close', (code, signal) => {
-      clearTimeout(giveUp);
-      resolve(signal ? 128 + os.constants.signals[signal] : Number(code));
-    });
+  let writeError: unknown;
+  child.stdout?.on('data', (piece: Buffer) => {
+    try {
+      if (!writeError) output.write(piece);
+    } catch (error) {
+      writeError = error;
+      kill();
+    }
   });
-  return { output: child.stdout as Readable, finished, kill: () => lifeline.end() };
+
+  let giveUp: NodeJS.Timeout | undefined;
+  child.once('exit', () => {
+    if (endsItsChildren && !child.signalCode && lifeline.writable) lifeline.write('\n');
+    lifeline.end();
+    giveUp = setTimeout(() => child.stdio.forEach((pipe) => pipe?.destroy()), STRAGGLER_MS);
+  });
+  await once(child, 'close');
+  clearTimeout(giveUp);
+  signal.removeEventListener('abort', kill);
+  if (writeError) throw writeError;
+  return child.signalCode ? 128 + os.constants.signals[child.signalCode] : Number(child.exitCode);
+}
+
+/** Ends every process of the program that was supervised with `runDir`, if there was one. */
+export async function endSupervised(runDir: string): Promise<void> {
+  const mark = readText(path.join(runDir, 'mark'));
+  if (!mark) return;
+  const script = `${END_MARKED}\nend_marked "$1"`;
+  await promisify(execFile)('bash', [...PLAIN_BASH, script, 'tilth', mark], { cwd: '/' });
 }

@@ -1,11 +1,14 @@
-// Running a shell command for a session: the worker's, a setup step or a check.
+// Runs a shell command for a session: the worker's, a setup step or a check.
 import fs from 'node:fs';
 import path from 'node:path';
-import { excerptFile } from '../sandbox/excerpt';
-import { type CommandOutcome, type Confinement, endLeftovers } from '../sandbox/run-command';
+import { sandboxFor } from '../sandbox';
+import { excerptFile } from '../sandbox/output';
+import { type CommandOutcome, endLeftovers } from '../sandbox/run-command';
+import type { Confinement } from '../sandbox/sandbox';
 import { digest } from '../text/digest';
 import { duration } from '../text/format';
 import type { LiveSession } from './live-session';
+import { lacksKey, missingKeyError } from './record/masking';
 import type { SessionStep } from './step';
 
 export interface SessionCommand {
@@ -13,11 +16,11 @@ export interface SessionCommand {
   timeoutSeconds: number;
   worktree: string;
   task: string | null;
-  /** The name of its output. */
+  /** The command's output is kept under this name. */
   output: string;
 }
 
-/** The name of a step's output, as a file and for `read_file`. */
+/** Returns the name of a step's output, as a file and for `read_file`. */
 export const outputName = (step: string): string => step.replace(/[^\w.-]|_/g, '.');
 
 async function confinementFor(session: LiveSession): Promise<Confinement> {
@@ -37,6 +40,7 @@ export async function runInWorktree(
   { session, signal }: SessionStep,
   spec: SessionCommand,
 ): Promise<CommandOutcome> {
+  if (lacksKey(spec.command)) throw missingKeyError(`The command \`${spec.command}\``);
   const { paths, state } = session;
   fs.mkdirSync(paths.outputs, { recursive: true });
   const outcome = await session.deps.runCommand(
@@ -50,8 +54,9 @@ export async function runInWorktree(
       env: session.launch.env,
       allowEnv: session.project.env,
       secrets: session.secrets,
-      confinement: state.terms.limits.sandbox ? await confinementFor(session) : null,
+      confinement: await confinementFor(session),
     },
+    sandboxFor(state.terms.limits),
     signal,
   );
   const { denials } = outcome;
@@ -60,7 +65,7 @@ export async function runInWorktree(
   return outcome;
 }
 
-/** How a command ended, as a sentence. */
+/** Says in a sentence how a command ended. */
 export function describeEnd({ ended, exitCode, durationMs, denials }: CommandOutcome): string {
   const how = {
     exit: `Exit code ${exitCode}.`,
@@ -70,31 +75,28 @@ export function describeEnd({ ended, exitCode, durationMs, denials }: CommandOut
   return [how[ended], ...denials].join(' ');
 }
 
-const swept = new WeakMap<LiveSession, Promise<unknown>>();
+const sweeps = new WeakMap<LiveSession, Promise<unknown>>();
 
-/** Ends what a dead worker's commands left running. Once is enough, and it precedes any command of this worker. */
+/** Ends what a dead worker's commands left running. Each worker does so once, before any command of its own. */
 export function endStrayCommands(session: LiveSession): Promise<unknown> {
-  const { tasks, worktrees } = session.state;
-  const sweep = (): Promise<unknown> => {
-    const calls = [...tasks.values()]
-      .map(({ attempt }) => attempt?.openCall?.step)
-      .map((step) => step && outputName(step));
-    const ours = [...worktrees.values()].flatMap(({ setupOpen, pinned }) => [
-      setupOpen?.output,
-      pinned?.output,
-    ]);
-    const open = [...calls, ...ours].filter((name): name is string => !!name);
-    return Promise.all(open.map((name) => endLeftovers(session.paths.output(name))));
-  };
-  const done = swept.get(session) ?? sweep();
-  swept.set(session, done);
-  return done.catch((error: unknown) => {
-    swept.delete(session);
+  const sweep =
+    sweeps.get(session) ??
+    Promise.all(openOutputs(session).map((name) => endLeftovers(session.paths.output(name))));
+  sweeps.set(session, sweep);
+  return sweep.catch((error: unknown) => {
+    sweeps.delete(session);
     throw error;
   });
 }
 
-/** A kept output as a model is shown it: whole, or its head and tail with the way to read the rest. */
+/** Returns the output names of the commands that the record shows as begun and not ended. */
+function openOutputs({ state }: LiveSession): string[] {
+  const calls = [...state.tasks.values()].flatMap(({ attempt }) => attempt?.openCall?.step ?? []);
+  const ours = [...state.worktrees.values()].flatMap(({ setupOpen, pinned }) => [setupOpen, pinned]);
+  return [...calls.map(outputName), ...ours.flatMap((open) => open?.output ?? [])];
+}
+
+/** Returns a kept output as a model is shown it: whole, or its head and tail with the way to read the rest. */
 export function outputExcerpt({ paths }: LiveSession, name: string, maxBytes?: number): string {
   return excerptFile(paths.output(name), `output:${name}`, maxBytes);
 }

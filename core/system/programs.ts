@@ -1,4 +1,4 @@
-// The two programs that npm cannot bring. They are installed at most once for each user.
+// Finds the programs that npm cannot bring, and installs each at most once for each user.
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
@@ -9,25 +9,27 @@ import { makePrivateDir } from './files';
 import { type Env, userHomeDir } from './home';
 import { withLock } from './lock';
 
-type Program = 'temporal' | 'bwrap';
+export interface Program {
+  name: string;
+  condaPackage: string;
+  /** These are tried in turn if conda-forge cannot be used. */
+  otherSources: Source[];
+  /** Tells the user how to install the program by hand. */
+  remedy: string;
+}
 
 interface Source {
   name: string;
-  /** Installs into a folder that does not exist yet, and gives the program's file. */
+  /** Installs into a folder that does not exist yet, and returns the program's file. */
   install(dir: string): Promise<string>;
 }
 
-const CONDA_PACKAGE = { temporal: 'temporalio-cli', bwrap: 'bubblewrap' };
-const REMEDY = {
-  temporal: 'Install the Temporal CLI (https://docs.temporal.io/cli) on your PATH, then run `tilth doctor`.',
-  bwrap: 'Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`), then run `tilth doctor`.',
-};
-
-/** How long to wait for another command that may be downloading a program. */
+/** A command waits this long for another that may be downloading a program. */
 export const INSTALL_WAIT_MS = 15 * 60_000;
 
-/** The program's absolute path: from `PATH`, else from the user's cache, where it is installed if need be. */
-export async function findProgram(name: Program, env: Env, say?: (line: string) => void): Promise<string> {
+/** Returns the program's absolute path, from `PATH` or else from the user's cache, where it is installed if need be. */
+export async function findProgram(program: Program, env: Env, say?: (line: string) => void): Promise<string> {
+  const { name } = program;
   const cache = path.resolve(env.XDG_CACHE_HOME || path.join(userHomeDir(env), '.cache'), 'tilth');
   const link = path.join(cache, 'bin', name);
   const found = onPath(name, env) ?? [link].find(isProgram);
@@ -37,7 +39,7 @@ export async function findProgram(name: Program, env: Env, say?: (line: string) 
     path.join(cache, `${name}.lock`),
     async () => {
       if (isProgram(link)) return link;
-      const file = await install(name, path.join(cache, name), env, say);
+      const file = await install(program, path.join(cache, name), env, say);
       // The link comes last, so an install that was cut short is never mistaken for a whole one.
       makePrivateDir(path.dirname(link));
       fs.rmSync(link, { force: true });
@@ -48,15 +50,21 @@ export async function findProgram(name: Program, env: Env, say?: (line: string) 
   );
 }
 
-async function install(name: Program, dir: string, env: Env, say?: (line: string) => void): Promise<string> {
+async function install(
+  program: Program,
+  dir: string,
+  env: Env,
+  say?: (line: string) => void,
+): Promise<string> {
+  const { name, otherSources, remedy } = program;
   const failures: string[] = [];
   const discard = (): void => fs.rmSync(dir, { recursive: true, force: true, maxRetries: 5 });
-  for (const source of sourcesOf(name, env)) {
+  for (const source of [...condaForge(program, env), ...otherSources]) {
     say?.(`Installing ${name} from ${source.name} into ${dir}. This is needed only once.`);
     discard();
     makePrivateDir(dir);
     try {
-      // A fresh folder each time: the installer of a killed command may still be writing to its own.
+      // Each attempt gets a new folder, since the installer of a killed command may still be writing to its own.
       const file = await source.install(path.join(dir, randomBytes(4).toString('hex')));
       fs.accessSync(file, fs.constants.X_OK);
       return file;
@@ -66,34 +74,23 @@ async function install(name: Program, dir: string, env: Env, say?: (line: string
   }
   discard();
   const cause = failures.length > 0 ? 'is not on PATH and could not be installed' : 'is not installed';
-  throw new TilthError(`The program \`${name}\` ${cause}.`, { details: failures, hint: REMEDY[name] });
+  throw new TilthError(`The program \`${name}\` ${cause}.`, { details: failures, hint: remedy });
 }
 
-function sourcesOf(name: Program, env: Env): Source[] {
+/** Returns no source on a machine that has no conda client. */
+function condaForge({ name, condaPackage }: Program, env: Env): Source[] {
   const conda = ['micromamba', 'mamba', 'conda'].map((tool) => onPath(tool, env)).find(Boolean);
-  const sources: Source[] = [];
-  if (conda) sources.push({ name: 'conda-forge', install: (dir) => condaInstall(conda, name, dir, env) });
-  if (name === 'temporal') sources.push({ name: "Temporal's download site", install: sdkDownload });
-  return sources;
+  if (!conda) return [];
+  const install = async (dir: string): Promise<string> => {
+    const onlyCondaForge = ['--override-channels', '--channel', 'conda-forge'];
+    const args = ['create', '--yes', '--quiet', '--prefix', dir, ...onlyCondaForge, condaPackage];
+    await promisify(execFile)(conda, args, { env });
+    return path.join(dir, 'bin', name);
+  };
+  return [{ name: 'conda-forge', install }];
 }
 
-async function condaInstall(conda: string, name: Program, dir: string, env: Env): Promise<string> {
-  const onlyCondaForge = ['--override-channels', '--channel', 'conda-forge'];
-  const args = ['create', '--yes', '--quiet', '--prefix', dir, ...onlyCondaForge, CONDA_PACKAGE[name]];
-  await promisify(execFile)(conda, args, { env });
-  return path.join(dir, 'bin', name);
-}
-
-/** The SDK downloads only in order to start a server, which also shows that the download works. */
-async function sdkDownload(dir: string): Promise<string> {
-  const { TestWorkflowEnvironment } = await import('@temporalio/testing');
-  makePrivateDir(dir);
-  const server = { executable: { type: 'cached-download', downloadDir: dir } } as const;
-  await (await TestWorkflowEnvironment.createLocal({ server })).teardown();
-  return path.join(dir, fs.readdirSync(dir)[0] ?? 'temporal');
-}
-
-/** Relative entries are passed over: the current folder may be a worktree that a model wrote. */
+/** Relative entries of `PATH` are passed over, since the current folder may be a worktree that a model wrote. */
 function onPath(name: string, env: Env): string | undefined {
   return (env.PATH ?? '')
     .split(path.delimiter)

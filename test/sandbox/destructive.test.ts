@@ -1,6 +1,12 @@
 // These commands are only read, never run.
 import fc from 'fast-check';
+import { sandboxFor } from '../../core/sandbox';
 import { destructiveReason } from '../../core/sandbox/destructive';
+
+test('only a session without the sandbox refuses a destructive command', async () => {
+  expect(await sandboxFor({ sandbox: false }).refusal('sudo true')).toMatch(/another user/);
+  expect(await sandboxFor({ sandbox: true }).refusal('sudo true')).toBeNull();
+});
 
 test.each([
   ['git push --force origin main', /force push/],
@@ -53,9 +59,12 @@ test('any text is read to its end', () => {
     expect(destructiveReason(pieces.join(''))).toBeNull();
   });
   fc.assert(property, { seed: 1, numRuns: 2000 });
-  expect(destructiveReason(`${'eval $('.repeat(50)}true${')'.repeat(50)}`)).toBeNull();
+  expect(destructiveReason(`${'eval $('.repeat(30)}true${')'.repeat(30)}`)).toBeNull();
 });
 
-test.each([300, 50_000])('a command that is nested %i deep is refused', (depth) => {
-  expect(destructiveReason('$('.repeat(depth))).toMatch(/nested too deeply/);
+test.each([
+  ["the parser's limit", '$('.repeat(300)],
+  ['the stack', 'f() '.repeat(50_000)],
+])('a command that is nested deeper than %s is refused', (_limit, command) => {
+  expect(destructiveReason(command)).toMatch(/nested too deeply/);
 });

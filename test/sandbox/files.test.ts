@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
+import { none } from '../../core/sandbox/none';
 import { commitFiles, git, makeRepo, scratchDir, writeFiles } from '../support/scratch';
 import { isInstalled, makePlace } from './support';
 
@@ -66,7 +67,7 @@ test('only the worktree and the cache are writable mounts of the host', async ()
 test("the product's home, credential files and the checkout's working files cannot be read", async () => {
   const search = `grep -rl --exclude-dir={hooks,output} private ~ "${place.checkout}"`;
   expect((await place.run(search)).output).toBe('');
-  expect((await place.run(search, { confinement: null })).output.trim().split('\n')).toHaveLength(12);
+  expect((await place.run(search, { within: none })).output.trim().split('\n')).toHaveLength(12);
 });
 
 test('they stay hidden inside a folder that the sandbox shows', async () => {

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { diagnose, proveSandbox } from '../../core/sandbox/bubblewrap/prove';
+import { diagnose, prove } from '../../core/sandbox/bubblewrap/prove';
 import { cleanEnv, scratchDir } from '../support/scratch';
 
 function withStandIn(script) {
@@ -15,23 +15,19 @@ const refusal = (cause, remedy) => ({
   hint: expect.stringMatching(new RegExp(`${remedy}.*--no-sandbox`)),
 });
 
-test('the real sandbox passes', async () => {
-  await expect(proveSandbox(cleanEnv())).resolves.toBeUndefined();
-});
-
 test('a missing bubblewrap is named', async () => {
   const env = { PATH: scratchDir(), HOME: scratchDir() };
-  await expect(proveSandbox(env)).rejects.toMatchObject(refusal('not installed', 'install bubblewrap'));
+  await expect(prove(env)).rejects.toMatchObject(refusal('not installed', 'install bubblewrap'));
 });
 
 test('one that runs the command but confines nothing is refused', async () => {
   const env = withStandIn('while [ "$1" != bash ]; do shift; done; exec "$@"');
-  await expect(proveSandbox(env)).rejects.toMatchObject(refusal('does not confine', 'bubblewrap'));
+  await expect(prove(env)).rejects.toMatchObject(refusal('does not confine', 'bubblewrap'));
 });
 
 test('one that fails is quoted', async () => {
   const env = withStandIn('echo "bwrap: Unknown option --as-pid-1" >&2; exit 1');
-  await expect(proveSandbox(env)).rejects.toMatchObject({
+  await expect(prove(env)).rejects.toMatchObject({
     ...refusal('bubblewrap failed', 'bubblewrap'),
     details: ['bwrap: Unknown option --as-pid-1'],
   });

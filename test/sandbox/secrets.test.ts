@@ -1,6 +1,8 @@
 import fc from 'fast-check';
-import { withoutCredentials } from '../../core/sandbox/bubblewrap/tool-settings';
-import { isSecretName, isSecretValue, KeyMask, withoutLogins } from '../../core/sandbox/secrets';
+import { withoutCredentials } from '../../core/sandbox/bubblewrap/home';
+import { isSecretName, isSecretValue, withoutLogins } from '../../core/sandbox/environment';
+import { KeyMask } from '../../core/sandbox/output';
+import { runInWorktree } from '../../core/session/commands';
 
 const KEYS = ['key-key-0123456789', 'another-key-abcdef'];
 
@@ -21,6 +23,15 @@ test('keys are masked wherever the stream is cut, and other bytes pass unchanged
 
 test('a placeholder key is not masked', () => {
   expect(new KeyMask(['ollama', '']).push(Buffer.from('ollama run')).toString()).toBe('ollama run');
+});
+
+test('a command that holds a key which is gone is not run', async () => {
+  const session = { deps: { runCommand: jest.fn() } };
+  const command = 'login [redacted, and the key is gone]';
+  await expect(runInWorktree({ session }, { command })).rejects.toThrow(
+    /^The command `login .* no longer at hand/,
+  );
+  expect(session.deps.runCommand).not.toHaveBeenCalled();
 });
 
 test('names that look like secrets', () => {

@@ -3,19 +3,21 @@ import { randomInt } from 'node:crypto';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
+import { bubblewrap } from '../../core/sandbox/bubblewrap';
+import { BWRAP } from '../../core/sandbox/bubblewrap/bwrap';
 import { runCommand } from '../../core/sandbox/run-command';
 import { findProgram } from '../../core/system/programs';
 import { cleanEnv, git, makeRepo, scratchDir } from '../support/scratch';
 
 /** A checkout, a user's home, and a product home with a session's worktree in it. */
-export async function makePlace({ sandbox = true, checkout = makeRepo(), root = scratchDir() } = {}) {
+export async function makePlace({ sandbox = bubblewrap, checkout = makeRepo(), root = scratchDir() } = {}) {
   const userHome = path.join(root, 'user');
   const home = path.join(userHome, '.tilth');
   const cwd = path.join(home, 'sessions/one/workspace');
   git(checkout, 'worktree', 'add', '--quiet', '-b', 'session/one', cwd);
   const env = Object.fromEntries(Object.entries(cleanEnv()).filter(([name]) => !/_proxy$/i.test(name)));
   // With another HOME, the copy in the real user's cache would not be found.
-  if (sandbox) env.PATH += `:${path.dirname(await findProgram('bwrap', env))}`;
+  if (sandbox === bubblewrap) env.PATH += `:${path.dirname(await findProgram(BWRAP, env))}`;
   env.HOME = userHome;
   const confinement = {
     hidden: [home, path.join(home, 'sessions'), path.join(home, '.env')],
@@ -38,14 +40,14 @@ export async function makePlace({ sandbox = true, checkout = makeRepo(), root = 
       task: 'T-001',
       allowEnv: [],
       secrets: [],
-      confinement: sandbox ? { ...confinement, ...confine } : null,
+      confinement: { ...confinement, ...confine },
       ...rest,
     };
   }
 
-  async function run(command, options = {}) {
+  async function run(command, { within = sandbox, signal = new AbortController().signal, ...options } = {}) {
     const given = spec(command, options);
-    const outcome = await runCommand(given, new AbortController().signal);
+    const outcome = await runCommand(given, within, signal);
     return { ...outcome, file: given.outputFile, output: fs.readFileSync(given.outputFile, 'utf8') };
   }
 

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { BWRAP } from '../../core/sandbox/bubblewrap/bwrap';
 import { findProgram } from '../../core/system/programs';
 import { scratchDir } from '../support/scratch';
 
@@ -18,14 +19,14 @@ test('a program on PATH wins, and nothing is written', async () => {
   const { dir, add, env } = machine();
   add('bwrap');
   add('micromamba', INSTALLER);
-  expect(await findProgram('bwrap', env)).toBe(path.join(dir, 'bwrap'));
+  expect(await findProgram(BWRAP, env)).toBe(path.join(dir, 'bwrap'));
   expect(fs.readdirSync(dir).sort()).toEqual(['bwrap', 'micromamba']);
 });
 
 test('a relative PATH entry is not trusted', async () => {
   const { dir, add, env } = machine();
   add('bwrap');
-  await expect(findProgram('bwrap', { ...env, PATH: path.relative('.', dir) })).rejects.toMatchObject({
+  await expect(findProgram(BWRAP, { ...env, PATH: path.relative('.', dir) })).rejects.toMatchObject({
     message: 'The program `bwrap` is not installed.',
     hint: expect.stringContaining('apt install bubblewrap'),
   });
@@ -35,7 +36,7 @@ test('callers at once install it once, from conda-forge alone', async () => {
   const { dir, add, calls, env } = machine();
   add('conda', INSTALLER);
   const say = jest.fn();
-  const found = await Promise.all([1, 2, 3].map(() => findProgram('bwrap', env, say)));
+  const found = await Promise.all([1, 2, 3].map(() => findProgram(BWRAP, env, say)));
   expect(new Set(found)).toEqual(new Set([path.join(dir, '.cache/tilth/bin/bwrap')]));
   expect(calls()).toEqual([expect.stringMatching(/--override-channels --channel conda-forge bubblewrap$/)]);
   expect(say).toHaveBeenCalledTimes(1);
@@ -44,10 +45,20 @@ test('callers at once install it once, from conda-forge alone', async () => {
 test('an install that was cut is reported and never used, and the next call installs anew', async () => {
   const { add, calls, env } = machine();
   add('micromamba', `${INSTALLER}\necho 'No space left on device' >&2; kill -9 $$`);
-  await expect(findProgram('bwrap', env)).rejects.toMatchObject({
+  await expect(findProgram(BWRAP, env)).rejects.toMatchObject({
     details: ['conda-forge: No space left on device'],
   });
   add('micromamba', INSTALLER);
-  expect(fs.existsSync(await findProgram('bwrap', env))).toBe(true);
+  expect(fs.existsSync(await findProgram(BWRAP, env))).toBe(true);
   expect(calls()).toHaveLength(2);
+});
+
+test('another source is tried when conda-forge fails', async () => {
+  const { dir, add, env } = machine();
+  add('micromamba', 'exit 1');
+  add('downloaded');
+  const otherSources = [{ name: 'a site', install: async () => path.join(dir, 'downloaded') }];
+  expect(fs.realpathSync(await findProgram({ ...BWRAP, otherSources }, env))).toBe(
+    path.join(dir, 'downloaded'),
+  );
 });

@@ -1,30 +1,32 @@
-// The kernel does not report what it refused, so this reads a command's complaints, and keeps those that the
-// sandbox accounts for.
+// Explains what the sandbox refused. The kernel does not report that, so this reads a command's error messages,
+// and keeps those that the sandbox accounts for.
 import fs from 'node:fs';
 import path from 'node:path';
 import { readText } from '../../system/files';
-import { excerptFile } from '../excerpt';
-import { type Mount, mountOver } from './bubblewrap';
+import { excerptFile } from '../output';
+import { type Mount, mountOver } from './bwrap';
 
 const MAX_EXPLAINED = 3;
 const NO_SANDBOX = 'only TILTH_SANDBOX=off allows that';
 const NO_ROUTE =
   /EAI_AGAIN|ENETUNREACH|failure in name resolution|could not resolve host|network is unreachable/i;
+const NOT_PROXIED = `The sandbox refused a connection that did not go through the proxy in HTTPS_PROXY; ${NO_SANDBOX}.`;
 
 interface Run {
   mounts: Mount[];
-  bridged: number[];
+  /** These ports of the sandbox's loopback led to the host. */
+  ports: number[];
   failed: boolean;
 }
 
-/** Also for a command that ended well, since `… | tail` hides a failure. */
-export function explainRefusals(outputFile: string, { mounts, bridged, failed }: Run): string[] {
+/** A command that exited with 0 is looked at too, since `… | tail` hides a failure. */
+export function explainRefusals(outputFile: string, { mounts, ports, failed }: Run): string[] {
   const explain = (line: string): string | undefined =>
     refusedWrite(line, mounts) ??
     hiddenFile(line, mounts) ??
-    hostPort(line, bridged) ??
-    // Nothing confirms this one, and source code is full of these words.
-    (failed ? directConnection(line) : undefined);
+    hostPort(line, ports) ??
+    // A refused direct connection cannot be confirmed, and source code is full of its words, so it needs a failure.
+    (failed && NO_ROUTE.test(line) ? NOT_PROXIED : undefined);
   const sentences = excerptFile(outputFile, '')
     .split('\n')
     .flatMap((line) => explain(line) ?? []);
@@ -36,7 +38,7 @@ function pathsIn(line: string): string[] {
 }
 
 function refusedWrite(line: string, mounts: Mount[]): string | undefined {
-  // This is how Node's recursive mkdir reports a read-only parent.
+  // Node's recursive mkdir reports a read-only parent as ENOENT.
   const unmade = /ENOENT: .*, mkdir '(\/.*)'/.exec(line)?.[1];
   const isRefused = unmade
     ? mountOver(mounts, unmade)?.kind === 'read'
@@ -70,9 +72,4 @@ function hostPort(line: string, bridged: number[]): string | undefined {
 function hostListensOn(port: number): boolean {
   const listening = new RegExp(`:${port.toString(16).padStart(4, '0')} 0+:0000 0A `, 'i');
   return ['tcp', 'tcp6'].some((table) => listening.test(readText(`/proc/net/${table}`) ?? ''));
-}
-
-function directConnection(line: string): string | undefined {
-  if (!NO_ROUTE.test(line)) return undefined;
-  return `The sandbox refused a connection that did not go through the proxy in HTTPS_PROXY; ${NO_SANDBOX}.`;
 }

@@ -3,26 +3,23 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
 import type { Env } from '../../system/home';
-import type { Confinement } from '../model';
+import type { CommandSpec } from '../sandbox';
 
-export interface Gateway {
-  /** Ports on the sandbox's loopback. Each has a socket named by its number. */
+interface Gateway {
+  /** Each of these ports on the sandbox's loopback has a socket named by its number. */
   ports: number[];
-  /** Tells programs in the sandbox about the proxy. */
+  /** These variables tell programs in the sandbox about the proxy. */
   env: Env;
   denials: Set<string>;
   close(): void;
 }
 
-/** Above the range that Linux hands out by itself, and no program's default. */
+/** This port is above the range that Linux hands out by itself, and is no program's default. */
 const PROXY_PORT = 61080;
 const MAX_DENIALS = 10;
 
-export async function openGateway(
-  dir: string,
-  { network, forward }: Confinement,
-  userEnv: Env,
-): Promise<Gateway> {
+export async function openGateway(dir: string, { confinement, env: userEnv }: CommandSpec): Promise<Gateway> {
+  const { network, forward } = confinement;
   const denials = new Set<string>();
   const deny = (sentence: string): void => {
     if (denials.size < MAX_DENIALS) denials.add(sentence);

@@ -1,54 +1,42 @@
+// The Linux back end, which runs each command in namespaces of its own through bubblewrap.
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { findProgram } from '../../system/programs';
-import type { CommandSpec, Confinement } from '../model';
+import type { CommandSpec, Confined, Sandbox } from '../sandbox';
 import type { Launch } from '../supervisor';
-import { bubblewrap, clearMountPoints } from './bubblewrap';
+import { BWRAP, bwrapLaunch, clearMountPoints, SOCKETS_DIR } from './bwrap';
 import { explainRefusals } from './explain';
 import { openGateway } from './gateway';
-import { SOCKETS_DIR } from './init';
+import { makeCache, toolEnv } from './home';
 import { layOut } from './layout';
-import { makeCache, toolEnv } from './tool-settings';
+import { prove } from './prove';
 
-export interface Sandbox {
-  launch: Launch;
-  /** What was refused, once the command has ended. */
-  denials(failed: boolean): string[];
-  close(): void;
-}
+export const bubblewrap: Sandbox = { protectsGit: true, prove, refusal: async () => null, confine };
 
-/** Prepares the sandbox for one command. `runDir` lasts as long as the command, which can read it. */
-export async function openSandbox(
-  inner: Launch,
-  spec: CommandSpec,
-  given: Confinement,
-  runDir: string,
-): Promise<Sandbox> {
-  const program = await findProgram('bwrap', spec.env);
-  makeCache(given.cacheDir);
-  const confinement = { ...given, cacheDir: fs.realpathSync(given.cacheDir) };
-  const home = homeOf(spec);
-  const mounts = layOut(spec, confinement, home);
+async function confine(shell: Launch, spec: CommandSpec, runDir: string): Promise<Confined> {
+  const program = await findProgram(BWRAP, spec.env);
+  const places = {
+    worktree: fs.realpathSync.native(spec.cwd),
+    home: homeOf(spec),
+    cacheDir: makeCache(spec.confinement.cacheDir),
+  };
+  const mounts = layOut(spec, places);
   mounts.push({ kind: 'read', at: SOCKETS_DIR, from: runDir });
   clearMountPoints(mounts, { at: '/tmp', from: spec.tempDir });
+  const tools = toolEnv(places, mounts, shell.env.PATH);
 
-  const gateway = await openGateway(runDir, confinement, spec.env);
-  const tools = toolEnv({ home, cacheDir: confinement.cacheDir, mounts }, inner.env.PATH);
-  const envInside = { ...tools, ...gateway.env, TMPDIR: '/tmp' };
-  const cwd = fs.realpathSync(spec.cwd);
+  const { ports, env, denials, close } = await openGateway(runDir, spec);
+  const envInside = { ...tools, ...env, TMPDIR: '/tmp' };
   return {
-    launch: bubblewrap(program, { ...inner, cwd }, { mounts, ports: gateway.ports, envInside }),
-    denials: (failed) => [
-      ...gateway.denials,
-      ...explainRefusals(spec.outputFile, { mounts, bridged: gateway.ports, failed }),
-    ],
-    close: gateway.close,
+    launch: bwrapLaunch(program, { ...shell, cwd: places.worktree }, { mounts, ports, envInside }),
+    denials: (failed) => [...denials, ...explainRefusals(spec.outputFile, { mounts, ports, failed })],
+    close,
   };
 }
 
 function homeOf({ env }: CommandSpec): string {
   const home = path.resolve(env.HOME || os.userInfo().homedir);
-  // A container's user often has one of these, and neither can be replaced by an empty folder.
+  // A container's user often has one of these as a home, and neither can be replaced by an empty folder.
   return home === '/' || home === '/tmp' ? '/home/sandbox' : home;
 }

@@ -1,46 +1,55 @@
-// Everything that a command can see of the file system.
+// Decides everything that a command can see of the file system.
 import fs from 'node:fs';
-import type { CommandSpec, Confinement } from '../model';
-import { holds, type Mount, mountOver, readOnly } from './bubblewrap';
-import { gitMounts, linkedWorktrees, settingsCover } from './git-view';
-import { ifPresent } from './present';
-import { systemMounts, systemSecrets } from './system';
-import { homeSettings, SYSTEM_SETTINGS_FILES } from './tool-settings';
-import { toolchainPaths } from './toolchains';
+import path from 'node:path';
+import { codeOf } from '../../system/errors';
+import { readText } from '../../system/files';
+import type { CommandSpec } from '../sandbox';
+import { holds, type Mount, mountOver, readOnly } from './bwrap';
+import { homeSettings, type Places, toolchainPaths, withoutCredentials } from './home';
 
-export function layOut(spec: CommandSpec, confinement: Confinement, home: string): Mount[] {
-  const { cacheDir, gitCommonDir } = confinement;
-  const worktree = real(spec.cwd);
-  const closed = existing([confinement.checkout, ...confinement.hidden]);
-  const others = existing(linkedWorktrees(gitCommonDir)).filter((dir) => dir !== worktree);
+/** Sockets live in /run, /var and /tmp, so those folders are left out. */
+const SYSTEM_FOLDERS = [
+  ...['/usr', '/bin', '/sbin', '/lib', '/lib32', '/lib64', '/etc', '/opt', '/sys'],
+  ...['/nix/store', '/gnu/store', '/home/linuxbrew/.linuxbrew', '/var/lib/ca-certificates'],
+];
+const SYSTEM_SETTINGS_FILES = [
+  ...['/etc/gitconfig', '/etc/npmrc', '/usr/etc/npmrc', '/usr/local/etc/npmrc'],
+  ...['/etc/pip.conf', '/etc/uv/uv.toml', '/etc/environment'],
+];
+/** git-lfs stores every file that `git status` or `diff` makes it read, and fails if it cannot. */
+const WRITABLE_LFS = '\n[lfs]\n\tstorage = /tmp/.git-lfs\n';
+
+export function layOut({ env, tempDir, confinement }: CommandSpec, places: Places): Mount[] {
+  const { worktree, home, cacheDir } = places;
+  const { checkout, gitCommonDir } = confinement;
+  const hidden = existing([checkout, ...confinement.hidden]);
+  const otherWorktrees = existing(linkedWorktrees(gitCommonDir)).filter((dir) => dir !== worktree);
   // A checkout may be the home itself, and its toolchains are not its working files.
-  const closedToPrograms = [...closed, ...others].filter((dir) => !holds(dir, home));
-  const isClosed = (file: string): boolean => closedToPrograms.some((dir) => holds(dir, file));
+  const hiddenFromPath = [...hidden, ...otherWorktrees].filter((dir) => !holds(dir, home));
+  const isHidden = (file: string): boolean => hiddenFromPath.some((dir) => holds(dir, file));
 
   const system = systemMounts();
-  const toolchains = toolchainPaths(spec.env, home, (file) => system.some(({ at }) => holds(at, file)));
+  const toolchains = toolchainPaths(env, home, (file) => system.some(({ at }) => holds(at, file)));
   const mounts: Mount[] = [
     ...system,
-    { kind: 'write', at: '/tmp', from: spec.tempDir },
+    { kind: 'write', at: '/tmp', from: tempDir },
     { kind: 'link', at: '/var/tmp', to: '/tmp' },
     { kind: 'scratch', at: home },
-    ...toolchains.filter((file) => !isClosed(real(file))).map(readOnly),
+    ...toolchains.filter((file) => !isHidden(real(file))).map(readOnly),
   ];
-  const inScratch = ({ at }: Mount): boolean => mountOver(mounts, at)?.kind === 'scratch';
-  mounts.push(...homeSettings(home, cacheDir).filter(inScratch));
+  const kindAt = (file: string): Mount['kind'] | undefined => mountOver(mounts, file)?.kind;
+  mounts.push(...homeSettings(places).filter(({ at }) => kindAt(at) === 'scratch'));
 
-  for (const file of [...closed, ...others, ...existing(systemSecrets())].sort()) {
-    const over = mountOver(mounts, file);
-    if (!over || over.kind === 'empty' || file === home) continue;
+  for (const file of [...hidden, ...otherWorktrees, ...existing(systemSecrets())].sort()) {
+    const kind = kindAt(file);
+    if (!kind || kind === 'empty' || file === home) continue;
     // In a writable place the folder is absent anyway, but a write to it must fail and not just seem to work.
-    if (others.includes(file) || fs.statSync(file).isDirectory()) {
-      if (over.kind === 'read' || closed.includes(file)) mounts.push({ kind: 'empty', at: file });
-    } else if (over.kind === 'read') mounts.push({ kind: 'shut', at: file });
+    if (otherWorktrees.includes(file) || fs.statSync(file).isDirectory()) {
+      if (kind === 'read' || hidden.includes(file)) mounts.push({ kind: 'empty', at: file });
+    } else if (kind === 'read') mounts.push({ kind: 'blocked', at: file });
   }
 
-  const systemSettings = existing(SYSTEM_SETTINGS_FILES).filter(
-    (at) => mountOver(mounts, at)?.kind === 'read',
-  );
+  const systemSettings = existing(SYSTEM_SETTINGS_FILES).filter((file) => kindAt(file) === 'read');
   return [
     ...mounts,
     ...systemSettings.flatMap((file) => settingsCover(file)),
@@ -50,10 +59,85 @@ export function layOut(spec: CommandSpec, confinement: Confinement, home: string
   ];
 }
 
-function real(file: string): string {
-  return fs.realpathSync.native(file);
+export function systemMounts(): Mount[] {
+  return SYSTEM_FOLDERS.flatMap((at): Mount[] => {
+    const found = fs.lstatSync(at, { throwIfNoEntry: false });
+    if (!found) return [];
+    const to = fs.realpathSync.native(at);
+    return found.isSymbolicLink() && to.startsWith('/usr/') ? [{ kind: 'link', at, to }] : [readOnly(at)];
+  });
 }
 
-function existing(files: string[]): string[] {
-  return files.flatMap((file) => ifPresent(() => [real(file)]));
+let privateToRoot: string[] | undefined;
+
+/** Returns what must be hidden from root, whom the modes of the password file and the host's keys do not keep out. */
+function systemSecrets(): string[] {
+  return process.getuid?.() === 0 ? (privateToRoot ??= notForEveryone('/etc')) : [];
+}
+
+function notForEveryone(dir: string): string[] {
+  return fs.readdirSync(dir).flatMap((name) => {
+    const file = path.join(dir, name);
+    const found = fs.lstatSync(file);
+    if (found.mode & fs.constants.S_IROTH) return found.isDirectory() ? notForEveryone(file) : [];
+    const holdsSomething = found.isDirectory() ? fs.readdirSync(file).length > 0 : found.size > 0;
+    return holdsSomething ? [file] : [];
+  });
+}
+
+function gitMounts(commonDir: string, worktree: string): Mount[] {
+  const link = path.join(worktree, '.git');
+  const borrowed = (readText(path.join(commonDir, 'objects/info/alternates')) ?? '')
+    .split('\n')
+    .filter((line) => line !== '')
+    .map((line) => path.resolve(commonDir, 'objects', line));
+  const shown = [commonDir, link, ...borrowed].filter((file) => fs.existsSync(file));
+  return [...shown.map(readOnly), ...gitDirsIn(commonDir).flatMap(configCovers)];
+}
+
+/** Returns the folders of the repo's linked worktrees. */
+function linkedWorktrees(commonDir: string): string[] {
+  return subfolders(path.join(commonDir, 'worktrees')).flatMap((adminDir) => {
+    const link = readText(path.join(adminDir, 'gitdir'));
+    return link === null ? [] : [path.dirname(path.resolve(adminDir, link.trim()))];
+  });
+}
+
+/** Returns a git dir with those of its worktrees and submodules. A submodule's name may have slashes. */
+function gitDirsIn(dir: string): string[] {
+  if (!fs.existsSync(path.join(dir, 'HEAD'))) return subfolders(dir).flatMap(gitDirsIn);
+  return [dir, ...['worktrees', 'modules'].flatMap((name) => gitDirsIn(path.join(dir, name)))];
+}
+
+function configCovers(gitDir: string): Mount[] {
+  const extra = fs.existsSync(path.join(gitDir, 'lfs')) ? WRITABLE_LFS : '';
+  return ['config', 'config.worktree'].flatMap((name) => settingsCover(path.join(gitDir, name), extra));
+}
+
+/** Returns a stand-in for a settings file that the sandbox sees, if the file needs one. */
+function settingsCover(at: string, extra = ''): Mount[] {
+  const original = fs.existsSync(at) ? readText(at) : null;
+  if (original === null) return [];
+  const text = withoutCredentials(original) + extra;
+  return text === original ? [] : [{ kind: 'cover', at, text }];
+}
+
+function subfolders(dir: string): string[] {
+  return ifPresent(() => fs.readdirSync(dir, { withFileTypes: true }))
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => path.join(dir, name));
+}
+
+const real = (file: string): string => fs.realpathSync.native(file);
+
+const existing = (files: string[]): string[] => files.flatMap((file) => ifPresent(() => [real(file)]));
+
+/** Returns what `look` finds, or nothing if its file is gone. Asking first would race with a task that removes its worktree. */
+function ifPresent<T>(look: () => T[]): T[] {
+  try {
+    return look();
+  } catch (error) {
+    if (['ENOENT', 'ENOTDIR', 'EACCES'].includes(codeOf(error) ?? '')) return [];
+    throw error;
+  }
 }

@@ -1,3 +1,4 @@
+// Proves that the sandbox works on this machine, or says why it does not.
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
@@ -6,16 +7,20 @@ import { messageOf, TilthError } from '../../system/errors';
 import { readText } from '../../system/files';
 import type { Env } from '../../system/home';
 import { findProgram } from '../../system/programs';
-import { bubblewrap, type Mount, readOnly } from './bubblewrap';
-import { systemMounts } from './system';
+import { BWRAP, bwrapLaunch, type Mount, readOnly } from './bwrap';
+import { systemMounts } from './layout';
 
-const WITHOUT = 'To run commands unconfined instead, pass --no-sandbox.';
+const REINSTALL = "Install your system's bubblewrap package";
 const PROBE = 'echo >"$1/allowed"; echo >"$2/denied"';
 const TIMEOUT_MS = 20_000;
 
 /** Runs a real command in the sandbox, and sees one of its writes land and another refused. */
-export async function proveSandbox(env: Env, say?: (line: string) => void): Promise<void> {
-  const program = await findBubblewrap(env, say);
+export async function prove(env: Env, say?: (line: string) => void): Promise<void> {
+  if (process.platform !== 'linux') throw unusable('needs Linux', 'Run Tilth in a Linux virtual machine');
+  const program = await findProgram(BWRAP, env, say).catch((error: unknown) => {
+    const remedy = 'Install it, for example with `sudo apt install bubblewrap`';
+    throw unusable('cannot start: bubblewrap is not installed', remedy, [messageOf(error)]);
+  });
   const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'tilth-proof-')));
   try {
     const open = path.join(dir, 'open');
@@ -26,50 +31,23 @@ export async function proveSandbox(env: Env, say?: (line: string) => void): Prom
       env: { PATH: env.PATH },
       cwd: open,
     };
-    const launch = bubblewrap(program, probe, { mounts, ports: [1024] });
-    const { stderr, error } = spawnSync(program, launch.argv.slice(1), {
-      env: launch.env,
-      cwd: launch.cwd,
-      encoding: 'utf8',
-      timeout: TIMEOUT_MS,
-    });
-    if (!fs.existsSync(path.join(open, 'allowed')))
-      throw diagnose(error?.message ?? stderr.trim(), thisMachine());
+    const { argv, cwd } = bwrapLaunch(program, probe, { mounts, ports: [1024] });
+    const { stderr, error } = spawnSync(program, argv.slice(1), { env: probe.env, cwd, timeout: TIMEOUT_MS });
+    if (!fs.existsSync(path.join(open, 'allowed'))) throw diagnose(error?.message ?? String(stderr).trim());
     if (fs.existsSync(path.join(dir, 'denied'))) {
-      throw new TilthError(
-        `The sandbox does not confine: ${program} let a command write to a read-only folder.`,
-        {
-          hint: `Install your system's bubblewrap package. ${WITHOUT}`,
-        },
-      );
+      throw unusable(`does not confine: ${program} let a command write to a read-only folder`, REINSTALL);
     }
   } finally {
     fs.rmSync(dir, { recursive: true, force: true });
   }
 }
 
-async function findBubblewrap(env: Env, say?: (line: string) => void): Promise<string> {
-  if (process.platform !== 'linux') {
-    throw new TilthError('The sandbox needs Linux.', {
-      hint: `Run Tilth in a Linux virtual machine. ${WITHOUT}`,
-    });
-  }
-  try {
-    return await findProgram('bwrap', env, say);
-  } catch (error) {
-    throw new TilthError('The sandbox cannot start: bubblewrap is not installed.', {
-      details: [messageOf(error)],
-      hint: `Install it, for example with \`sudo apt install bubblewrap\`. ${WITHOUT}`,
-    });
-  }
+function unusable(problem: string, remedy: string, details: string[] = []): TilthError {
+  const hint = `${remedy}. To run commands unconfined instead, pass --no-sandbox.`;
+  return new TilthError(`The sandbox ${problem}.`, { details, hint });
 }
 
-interface Machine {
-  appArmorRestricts: boolean;
-  inContainer: boolean;
-}
-
-function thisMachine(): Machine {
+function thisMachine(): { appArmorRestricts: boolean; inContainer: boolean } {
   return {
     appArmorRestricts: readText('/proc/sys/kernel/apparmor_restrict_unprivileged_userns')?.trim() === '1',
     inContainer: ['/.dockerenv', '/run/.containerenv', '/run/secrets/kubernetes.io'].some(fs.existsSync),
@@ -77,17 +55,15 @@ function thisMachine(): Machine {
 }
 
 /** Names the cause and the remedy, given what bubblewrap said. */
-export function diagnose(complaint: string, { appArmorRestricts, inContainer }: Machine): TilthError {
+export function diagnose(complaint: string, { appArmorRestricts, inContainer } = thisMachine()): TilthError {
+  const details = complaint.split('\n').filter((line) => line !== '');
   const failure = (cause: string, remedy: string): TilthError =>
-    new TilthError(`The sandbox cannot start: ${cause}.`, {
-      details: complaint.split('\n').filter((line) => line !== ''),
-      hint: `${remedy}. ${WITHOUT}`,
-    });
+    unusable(`cannot start: ${cause}`, remedy, details);
   if (/execvp \S*perl/.test(complaint)) {
     return failure('perl is not installed', "Install your system's perl package");
   }
   if (!/namespace|permi(tted|ssion)|uid map/i.test(complaint)) {
-    return failure('bubblewrap failed', "Install your system's bubblewrap package, then run `tilth doctor`");
+    return failure('bubblewrap failed', `${REINSTALL}, then run \`tilth doctor\``);
   }
   if (inContainer) {
     return failure(

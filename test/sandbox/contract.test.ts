@@ -1,23 +1,29 @@
+// The promises that every back end keeps. A new back end is one more row of the table below.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
-import { excerptFile } from '../../core/sandbox/excerpt';
-import { endLeftovers, runCommand } from '../../core/sandbox/run-command';
-import { until } from '../support/scratch';
+import { bubblewrap } from '../../core/sandbox/bubblewrap';
+import { none } from '../../core/sandbox/none';
+import { excerptFile } from '../../core/sandbox/output';
+import { endLeftovers } from '../../core/sandbox/run-command';
+import { git, until } from '../support/scratch';
 import { makePlace, sleeper } from './support';
 
 const KEY = 'a-key-of-our-own-0123456789';
 
 /** Runs a command in a Node process of its own, which then prints how far its memory grew, in MB. */
 const RUNNER = `
-const { runCommand } = require(${JSON.stringify(path.join(__dirname, '../../dist/core/sandbox/run-command'))});
+const [dir, name, spec] = process.argv.slice(1);
+const { runCommand } = require(dir + '/run-command');
+const sandbox = require(dir + '/' + name)[name];
 const before = process.resourceUsage().maxRSS;
-runCommand(JSON.parse(process.argv[1]), new AbortController().signal)
+runCommand(JSON.parse(spec), sandbox, new AbortController().signal)
   .then(() => console.log((process.resourceUsage().maxRSS - before) / 1024));`;
-const runnerArgs = (spec) => ['-e', RUNNER, JSON.stringify(spec)];
+const BUILT = path.join(__dirname, '../../dist/core/sandbox');
+const runnerArgs = (name, spec) => ['-e', RUNNER, BUILT, name, JSON.stringify(spec)];
 
-/** Every way to leave a child behind. The last also drops its environment and lets go of the output. */
+/** `escaping` leaves a child behind in every way there is. The last also drops its environment and lets go of the output. */
 const ESCAPES = 5;
 const escaping = ({ command }) => `
   ${command} &
@@ -28,11 +34,22 @@ const escaping = ({ command }) => `
 `;
 
 describe.each([
-  ['on', true],
-  ['off', false],
-])('with the sandbox %s', (_name, sandbox) => {
+  ['bubblewrap', bubblewrap],
+  ['none', none],
+])('%s', (name, sandbox) => {
   let place;
   beforeAll(async () => (place = await makePlace({ sandbox })));
+  afterEach(() => jest.useRealTimers());
+
+  test('it is proven on this machine, and refuses no ordinary command', async () => {
+    await expect(sandbox.prove(place.env)).resolves.toBeUndefined();
+    expect(await sandbox.refusal('npm test')).toBeNull();
+  });
+
+  test('it says truly whether a command can change the repo', async () => {
+    await place.run('git tag made');
+    expect(git(place.checkout, 'tag')).toBe(sandbox.protectsGit ? '' : 'made');
+  });
 
   test('a command is real bash in the worktree, with both streams in order', async () => {
     const result = await place.run(
@@ -69,9 +86,12 @@ describe.each([
   });
 
   test('a timeout ends the command and keeps its output', async () => {
+    jest.useFakeTimers({ doNotFake: ['Date', 'nextTick', 'setImmediate', 'setTimeout', 'clearTimeout'] });
     const sleep = sleeper();
-    const result = await place.run(`echo so far; trap '' TERM; ${sleep.command}`, { timeoutSeconds: 2 });
-    expect(result).toMatchObject({ ended: 'timeout', exitCode: null, output: 'so far\n' });
+    const running = place.run(`echo so far; trap '' TERM; ${sleep.command}`, { timeoutSeconds: 60 });
+    await until(() => sleep.pids().length === 1);
+    jest.advanceTimersByTime(60_000);
+    expect(await running).toMatchObject({ ended: 'timeout', exitCode: null, output: 'so far\n' });
     expect(sleep.pids()).toEqual([]);
   });
 
@@ -87,8 +107,8 @@ describe.each([
   test('an abort ends the command with its children, and no other', async () => {
     const [sleep, other] = [sleeper(), sleeper()];
     const [stop, stopOther] = [new AbortController(), new AbortController()];
-    const running = runCommand(place.spec(`${escaping(sleep)} wait`), stop.signal);
-    const runningOther = runCommand(place.spec(other.command), stopOther.signal);
+    const running = place.run(`${escaping(sleep)} wait`, { signal: stop.signal });
+    const runningOther = place.run(other.command, { signal: stopOther.signal });
     await until(() => sleep.pids().length === ESCAPES && other.pids().length === 1);
     stop.abort();
     expect(await running).toMatchObject({ ended: 'aborted', exitCode: null });
@@ -98,7 +118,7 @@ describe.each([
   });
 
   test('a command that is aborted beforehand does not start', async () => {
-    expect(await runCommand(place.spec('touch ran'), AbortSignal.abort())).toMatchObject({
+    expect(await place.run('touch ran', { signal: AbortSignal.abort() })).toMatchObject({
       ended: 'aborted',
     });
     expect(fs.existsSync(path.join(place.cwd, 'ran'))).toBe(false);
@@ -107,7 +127,7 @@ describe.each([
   async function startElsewhere() {
     const sleep = sleeper();
     const spec = place.spec(`echo so far ${KEY}; ${escaping(sleep)} wait`, { secrets: [KEY] });
-    const runner = spawn(process.execPath, runnerArgs(spec), { stdio: 'ignore' });
+    const runner = spawn(process.execPath, runnerArgs(name, spec), { stdio: 'ignore' });
     await until(() => sleep.pids().length === ESCAPES && excerptFile(spec.outputFile, '').endsWith('\n'));
     return { sleep, spec, runner };
   }
@@ -134,11 +154,19 @@ describe.each([
 
   test('100 MB of output keeps its head and tail, in bounded memory and on a bounded disk', () => {
     const spec = place.spec('echo first; yes 0123456789 | head -c 100000000; echo last', { secrets: [KEY] });
-    const grownMb = Number(execFileSync(process.execPath, runnerArgs(spec)));
+    const grownMb = Number(execFileSync(process.execPath, runnerArgs(name, spec)));
     expect(grownMb).toBeLessThan(90);
     expect(fs.statSync(spec.outputFile).size).toBeLessThan(17 * 2 ** 20);
     expect(fs.readFileSync(spec.outputFile, 'utf8').match(/bytes of output were not kept/g)).toHaveLength(1);
     expect(excerptFile(spec.outputFile, 'out')).toMatch(/^first\n[^]*read_file with path "out"[^]*last\n$/);
+  });
+
+  test('a command whose output cannot be kept is ended, and the cause is thrown', async () => {
+    const sleep = sleeper();
+    const outputFile = path.join(place.home, 'full.txt');
+    fs.symlinkSync('/dev/full', outputFile);
+    await expect(place.run(`echo lost; ${sleep.command}`, { outputFile })).rejects.toThrow(/ENOSPC/);
+    expect(sleep.pids()).toEqual([]);
   });
 
   test('output that is not UTF-8 is kept byte for byte, and can be read', async () => {
