@@ -3,7 +3,9 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { git } from '../core/git/run';
-import { type Confinement, runCommand } from '../core/sandbox/run-command';
+import { sandboxFor } from '../core/sandbox';
+import { runCommand } from '../core/sandbox/run-command';
+import type { Confinement } from '../core/sandbox/sandbox';
 import { median } from './measure';
 
 const WARM_UP = 5;
@@ -28,8 +30,8 @@ export async function measureSandbox(): Promise<{ plainMs: number; sandboxedMs: 
     const plain = [];
     const sandboxed = [];
     for (let run = 0; run < WARM_UP + RUNS; run++) {
-      plain.push(await timeTrue(home, worktree, null));
-      sandboxed.push(await timeTrue(home, worktree, confinement));
+      plain.push(await timeTrue(home, worktree, confinement, false));
+      sandboxed.push(await timeTrue(home, worktree, confinement, true));
     }
     return { plainMs: median(plain.slice(WARM_UP)), sandboxedMs: median(sandboxed.slice(WARM_UP)) };
   } finally {
@@ -46,12 +48,17 @@ async function makeWorktree(checkout: string, worktree: string): Promise<void> {
   await git(place, ['worktree', 'add', '--detach', worktree]);
 }
 
-async function timeTrue(home: string, cwd: string, confinement: Confinement | null): Promise<number> {
+async function timeTrue(
+  home: string,
+  cwd: string,
+  confinement: Confinement,
+  sandbox: boolean,
+): Promise<number> {
   const files = { cwd, outputFile: path.join(home, 'output.txt'), tempDir: path.join(home, 'temp') };
   const surroundings = { env: process.env, task: null, allowEnv: [], secrets: [], confinement };
   const spec = { command: 'true', timeoutSeconds: 60, ...files, ...surroundings };
   const started = performance.now();
-  const { exitCode } = await runCommand(spec, new AbortController().signal);
+  const { exitCode } = await runCommand(spec, sandboxFor({ sandbox }), new AbortController().signal);
   if (exitCode !== 0) throw new Error(`\`true\` failed: ${fs.readFileSync(spec.outputFile, 'utf8')}`);
   return performance.now() - started;
 }

@@ -4,9 +4,9 @@ import path from 'node:path';
 import { clusterAddress } from '../../core/inputs/settings/environment';
 import { messageOf, TilthError } from '../../core/system/errors';
 import type { Env, Home } from '../../core/system/home';
-import { findProgram } from '../../core/system/programs';
 import { connect } from '../../worker/connection';
 import { ensureService, readService, stopService, workerReady } from '../../worker/service/control';
+import { findTemporal } from '../../worker/service/temporal-cli';
 import { examine, type Finding } from './finding';
 
 const ANSWER_MS = 10_000;
@@ -22,7 +22,7 @@ export function checkTemporal(home: Home, env: Env, say: (line: string) => void)
     if (readService(home)) {
       return { summary: `The local service is running at ${(await workerReady(home)).address}.` };
     }
-    const program = await findProgram('temporal', env, say);
+    const program = await findTemporal(env, say);
     await tryService(env, program);
     return { summary: `The local service can start, with ${program}.` };
   });

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
-import { findProgram } from '../../core/system/programs';
+import { findTemporal } from '../../worker/service/temporal-cli';
 import { cleanEnv, onCleanUp, until } from '../support/scratch';
 import { bash, gate, submit, write } from '../support/script';
 import { makeWorld, newHome, spawnCli } from '../support/world';
@@ -10,7 +10,7 @@ const test = sampledTest(3);
 
 let cluster, stranger;
 beforeAll(async () => {
-  const executable = { type: 'existing-path', path: await findProgram('temporal', process.env) };
+  const executable = { type: 'existing-path', path: await findTemporal(process.env) };
   const server = await TestWorkflowEnvironment.createLocal({
     server: { executable, namespace: 'team', log: { format: 'pretty', level: 'never' } },
   });

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
-import { KeyMask } from '../../core/sandbox/secrets';
+import { KeyMask } from '../../core/sandbox/output';
 import { launchedKeys, saveLaunch } from '../../core/session/launch';
 import { createRecord } from '../../core/session/record/catalog';
 import { FORMAT } from '../../core/session/record/events';

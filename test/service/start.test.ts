@@ -4,11 +4,11 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { packageFile, thisBuild } from '../../core/system/package';
-import { findProgram } from '../../core/system/programs';
 import { ensureService, readService, stopService, workerReady } from '../../worker/service/control';
 import { launchSupervisor } from '../../worker/service/launch';
 import { preferredPort } from '../../worker/service/ports';
 import { livePid, recordPid } from '../../worker/service/processes';
+import { findTemporal } from '../../worker/service/temporal-cli';
 import { sharedHome } from '../support/homes';
 import { isAlive, onCleanUp, scratchDir, until, writeFiles } from '../support/scratch';
 import {
@@ -136,7 +136,7 @@ test.each([
 ])('a service from %s (%j) is replaced: %s', async (_, difference, replaced) => {
   const { home, env, start, workerEvents } = standInHome();
   const build = { ...thisBuild(), ...difference };
-  const temporal = await findProgram('temporal', env);
+  const temporal = await findTemporal(env);
   await launchSupervisor({ home, build, temporal, workerEntry, ui: true, idleMs: 60_000 }, env);
   const before = await workerReady(home);
 

@@ -5,13 +5,14 @@ import { TilthError } from '../../core/system/errors';
 import type { Env, Home } from '../../core/system/home';
 import { withLock } from '../../core/system/lock';
 import { type Build, packageFile, thisBuild } from '../../core/system/package';
-import { findProgram, INSTALL_WAIT_MS } from '../../core/system/programs';
+import { INSTALL_WAIT_MS } from '../../core/system/programs';
 import { ring } from './bell';
 import { launchSupervisor, POLL_MS, START_TIMEOUT_MS } from './launch';
 import { controlLockFile } from './layout';
 import { lastLines, logFile } from './logs';
 import { endRecorded, livePid, signal } from './processes';
 import { readState, Service, type State } from './state';
+import { findTemporal } from './temporal-cli';
 
 export type { Service };
 
@@ -98,7 +99,7 @@ async function startOrReuse(home: Home, env: Env, options: ServiceOptions): Prom
     return;
   }
 
-  const temporal = await findProgram('temporal', env, options.say);
+  const temporal = await findTemporal(env, options.say);
   if (outdated) options.say?.('Replacing the local service of an older tilth. Its sessions will go on.');
   await endRecorded(home, ['supervisor']);
   fs.chmodSync(home.dir, 0o700);

@@ -1,5 +1,5 @@
 // The project's setup steps, journalled: each is marked before it runs, so a crash never repeats one blindly.
-import { excerptFile } from '../../sandbox/excerpt';
+import { excerptFile } from '../../sandbox/output';
 import { describeEnd, outputName, runInWorktree } from '../commands';
 import type { Cause } from '../record/events';
 import { pendingSetup } from '../record/position';
