@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Worktree } from '../../git/worktree';
 import type { Secret } from '../../text/api-keys';
 
 export interface ToolContext {
@@ -8,6 +9,7 @@ export interface ToolContext {
   outputsDir: string;
   /** The worktree's unignored files, relative to it. */
   listFiles(): Promise<string[]>;
+  git: Worktree['git'];
   /** The text itself or, if it is long, its head and tail with the name that pages the rest. */
   keepOutput(text: string): string;
   /** The keys that are masked in what the model is shown. */

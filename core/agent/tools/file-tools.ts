@@ -33,6 +33,7 @@ function contextOf({ session, worktree, key, signal }: CallStep): ToolContext {
     secrets,
     signal,
     listFiles: () => worktree.listFiles(),
+    git: (args, options) => worktree.git(args, options),
     keepOutput(text) {
       fs.mkdirSync(paths.outputs, { recursive: true });
       fs.writeFileSync(paths.output(outputName(key)), masked(text, secrets));
