@@ -1,9 +1,13 @@
 import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
 import path from 'node:path';
 import { ToolError } from '../../core/agent/tools/file-tool';
 import { globTool } from '../../core/agent/tools/glob';
 import { grepTool } from '../../core/agent/tools/grep';
-import { search } from '../../core/agent/tools/search';
+import { git as runGit } from '../../core/git/run';
+import { readText } from '../../core/system/files';
+import { addSubmodule, script, tripwire, worktreeOf } from '../git/support';
+import { git, isAlive, makeRepo, until, writeFiles } from '../support/scratch';
 import { worktree } from './worktree';
 
 const FILES = {
@@ -38,6 +42,11 @@ test.each([
   ['(?i)two', 'src', 'src/b.ts:1:const two = 2;\nsrc/b.ts:2:TWO'],
   ['const', '!src/**', 'top.ts:1:const one = 1;'],
   ['^\\p{Lu}', 'src', 'src/b.ts:2:TWO'],
+  ['one|^const t', '*.ts', 'src/b.ts:1:const two = 2;\ntop.ts:1:const one = 1;'],
+  ['[[:upper:]]+', 'src', 'src/b.ts:2:TWO'],
+  ['[\\u0054][^^]\\u{4f}', 'src', 'src/b.ts:2:TWO'],
+  ['\\s$', 'src', 'No line matches in 2 files.'],
+  ['1;(?!\\s)', null, 'top.ts:1:const one = 1;'],
   ['npm', '.', '.github/ci.yml:1:run: npm test'],
   ['three', 'top.ts', 'No line matches in 1 file.'],
   ['const', '*.py', expect.stringContaining('No file matches *.py')],
@@ -46,10 +55,9 @@ test.each([
 });
 
 test('grep explains a bad pattern', async () => {
-  await expect(worktree().call(grepTool, { pattern: 'call(' })).rejects.toThrow(
-    /Unterminated group.*backslash/,
+  await expect(worktree(FILES).call(grepTool, { pattern: 'call(' })).rejects.toThrow(
+    /^The pattern is not valid: missing closing parenthesis.*backslash/,
   );
-  await expect(worktree().call(grepTool, { pattern: '[[:digit:]]+' })).rejects.toThrow(/POSIX/);
 });
 
 test('grep passes over links that leave, .git, pipes and deleted files', async () => {
@@ -77,17 +85,68 @@ test('grep says when it stopped early, and has long results kept', async () => {
   expect(context.keepOutput).toHaveBeenCalledWith(found);
 });
 
-test.each([
-  ['regular expression', { globs: ['**'], regex: /(a+)+$/ }],
-  ['glob', { globs: [`${'*a'.repeat(30)}b`] }],
-])('a %s that backtracks for ever is stopped, by the timeout or by a pause', async (_, query) => {
-  const { context } = worktree({ ['a'.repeat(100)]: `${'a'.repeat(100)}!` });
-  const error = await search(query, context, 500).catch((thrown) => thrown);
-  expect(error).toBeInstanceOf(ToolError);
-  expect(error.message).toMatch(/was stopped/);
+test('grep goes on from one call of git to the next, and takes any name as a name', async () => {
+  const files = Object.fromEntries(Array.from({ length: 600 }, (_, at) => [`a/${at}`, 'miss\n']));
+  const { text } = worktree({ ...files, ':!x': 'hit\n', 'a/*': 'hit\n', 'z\n1': 'hit\n\nhit\n' });
+  expect(await text(grepTool, { pattern: 'hit' })).toBe(':!x:1:hit\na/*:1:hit\nz\n1:1:hit\nz\n1:3:hit');
+});
 
-  const pause = new AbortController();
-  const running = search(query, { ...context, signal: pause.signal });
-  pause.abort(new Error('paused'));
-  await expect(running).rejects.toThrow('paused');
+test('grep searches a link that stays inside as the file that it names', async () => {
+  const { link, text } = worktree({ 'AGENTS.md': 'rule\n' });
+  link('CLAUDE.md', 'AGENTS.md');
+  expect(await text(grepTool, { pattern: 'rule', path_glob: 'CLAUDE.md' })).toBe('AGENTS.md:1:rule');
+});
+
+test('grep names a file that is too large to load, and searches the others', async () => {
+  const { root, text } = worktree({ huge: 'hit\n'.repeat(9000), small: 'hit\n' });
+  fs.truncateSync(path.join(root, 'huge'), 2 ** 40);
+  expect(await text(grepTool, { pattern: 'hit' })).toMatch(/^small:1:hit\n\[Over 100 MB.*: huge\.\]$/);
+});
+
+test("grep finds new files and a submodule's, whatever git's settings and attributes say", async () => {
+  const root = makeRepo({ '.gitignore': 'ignored\n', '.gitattributes': '* -diff\n', tracked: 'hit\n' });
+  addSubmodule(root, makeRepo({ inner: 'hit\n' }), 'lib');
+  git(root, 'config', 'color.ui', 'always');
+  const { dir, worktree: real } = await worktreeOf(root);
+  const { program, ran } = tripwire();
+  fs.rmSync(path.join(dir, 'lib/.git'));
+  git(path.join(dir, 'lib'), 'init');
+  git(path.join(dir, 'lib'), 'config', 'core.fsmonitor', program);
+  writeFiles(dir, { ignored: 'hit\n', new: 'hit\n', 'lib/new': 'hit\n' });
+
+  const { context, text } = worktree();
+  Object.assign(context, { root: dir, listFiles: () => real.listFiles(), git: real.git.bind(real) });
+  const found = await text(grepTool, { pattern: 'hit' });
+  expect(found).toBe('lib/inner:1:hit\nlib/new:1:hit\nnew:1:hit\ntracked:1:hit');
+  expect(ran()).toBe(false);
+});
+
+test.each([
+  ['regular expression', grepTool, '(a+)+$'],
+  ['glob', globTool, `${'*a'.repeat(30)}b`],
+])('a %s that backtracks for ever is stopped', async (_, tool, pattern) => {
+  const { call } = worktree({ ['a'.repeat(100)]: `${'a'.repeat(100)}!` });
+  const error = await call(tool, { pattern }).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(ToolError);
+  expect(error.message).toMatch(/Use a simpler/);
+});
+
+test.each([
+  ['a pause', /^paused$/],
+  ['the timeout', /stopped after 20 s/],
+])('%s ends a git that is still searching', async (cause, words) => {
+  const { outside, context, call } = worktree(FILES);
+  const pidFile = path.join(outside, 'pid');
+  script(`echo $$ > '${pidFile}'; exec sleep 600`, path.join(outside, 'bin/git'));
+  const env = { PATH: `${outside}/bin:${process.env.PATH}` };
+  context.git = (args) => runGit({ dir: outside, gitDir: '/dev/null', env }, args);
+  const cut = new AbortController();
+  if (cause === 'a pause') context.signal = cut.signal;
+  else jest.spyOn(AbortSignal, 'timeout').mockReturnValueOnce(cut.signal);
+
+  const searching = call(grepTool, { pattern: 'const' });
+  const pid = await until(() => Number(readText(pidFile)));
+  cut.abort(new Error('paused'));
+  await expect(searching).rejects.toThrow(words);
+  await until(() => !isAlive(pid));
 });

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { scratchDir, writeFiles } from '../support/scratch';
+import { git } from '../../core/git/run';
+import { cleanEnv, scratchDir, writeFiles } from '../support/scratch';
 
 /** A worktree beside a secret, and a way to call a tool in it as the dispatcher does. */
 export function worktree(files = {}) {
@@ -14,6 +15,7 @@ export function worktree(files = {}) {
     root,
     outputsDir: path.join(outside, 'outputs'),
     listFiles: async () => listed,
+    git: (args, options) => git({ dir: root, gitDir: '/dev/null', env: cleanEnv() }, args, options),
     keepOutput: jest.fn((text) => text),
     secrets: [],
     signal: new AbortController().signal,

@@ -1,21 +1,32 @@
+// Git does the matching, in a process that can be ended. It is told which files to search, since its own
+// choice would obey a submodule's `.git`, and would skip any text that `.gitattributes` calls binary.
 import { isAscii } from 'node:buffer';
+import fs from 'node:fs';
+import path from 'node:path';
 import { z } from 'zod';
+import { cancellable } from '../../system/cancellation';
 import { messageOf } from '../../system/errors';
-import { listed } from '../../text/format';
-import { type FileTool, ToolError } from './file-tool';
+import { counted, listed } from '../../text/format';
+import { isBinary, MAX_READ_MB, resolveInWorktree } from './file-access';
+import { type FileTool, type ToolContext, ToolError } from './file-tool';
+import { filesMatching, noFileMatches, relativeGlob } from './glob';
 import { omittable } from './omittable';
-import { relativeGlob, search } from './search';
 
-const IGNORE_CASE = '(?i)';
+const TIMEOUT_SECONDS = 20;
+const MAX_MATCHES = 1000;
+const SHOWN_CHARACTERS = 300;
 const FILES_LISTED = 10;
+/** One call of git gets this much to search, which bounds both its arguments and its output. */
+const BATCH = { files: 500, bytes: 4 * 2 ** 20 };
+
+/** Git prints a file's name above its first match, and each match as line, column and text. */
+const MATCH = /(?:([^\0]+)\n)?(\d+)\0(\d+)\0([^\n]*)\n?/gy;
 
 const schema = z.object({
   pattern: z
     .string()
     .min(1)
-    .describe(
-      `A JavaScript regular expression, tried on each line. Start it with ${IGNORE_CASE} to ignore case.`,
-    ),
+    .describe('A Perl-style regular expression, tried on each line. Start it with (?i) to ignore case.'),
   path_glob: omittable(z.string()).describe(
     'Where to search: a file, a folder, or a glob such as `*.py` or `src/**/*.ts`. Default: everywhere.',
   ),
@@ -29,16 +40,14 @@ export const grepTool: FileTool<z.infer<typeof schema>> = {
   schema,
   async run({ pattern, path_glob }, context) {
     const glob = relativeGlob(context.root, path_glob ?? '');
-    const query = { globs: meaningsOf(glob), regex: compile(pattern) };
-    const { lines, files, more, notUtf8 } = await search(query, context);
-    if (files === 0) return { text: `No file matches ${glob}. Files that git ignores are left out.` };
-    const encodingMatters = !isAscii(Buffer.from(pattern)) || lines.some((line) => line.includes('\uFFFD'));
-    if (more) lines.push(`[Stopped after ${lines.length} matches. Narrow the pattern or path_glob.]`);
-    if (lines.length === 0) lines.push(`No line matches in ${files} ${files === 1 ? 'file' : 'files'}.`);
-    if (encodingMatters && notUtf8.length > 0)
-      lines.push(
-        `[Not UTF-8, so only their ASCII can be matched or shown: ${listed(notUtf8, FILES_LISTED)}.]`,
-      );
+    const names = await filesMatching(meaningsOf(glob), context);
+    if (names.length === 0) return { text: noFileMatches(glob) };
+    const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
+    const signal = AbortSignal.any([context.signal, timeout]);
+    const lines = await cancellable(signal, () => search(pattern, names, context)).catch((error: unknown) => {
+      context.signal.throwIfAborted();
+      throw new ToolError(explain(timeout.aborted ? `stopped after ${TIMEOUT_SECONDS} s` : messageOf(error)));
+    });
     return { text: context.keepOutput(lines.join('\n')) };
   },
 };
@@ -49,18 +58,109 @@ function meaningsOf(glob: string): string[] {
   return [glob, `${glob}/**`, ...(glob.includes('/') ? [] : [`**/${glob}`])];
 }
 
-function compile(pattern: string): RegExp {
-  // Either would otherwise be read as plain text, and quietly match nothing.
-  if (/\[:[a-z]+:\]\]/.test(pattern))
-    throw new ToolError('POSIX classes are not known. Use \\d, \\s, \\w or a range.');
-  const flags = /\\[pPu]\{/.test(pattern) ? 'u' : '';
-  try {
-    return pattern.startsWith(IGNORE_CASE)
-      ? new RegExp(pattern.slice(IGNORE_CASE.length), `${flags}i`)
-      : new RegExp(pattern, flags);
-  } catch (error) {
-    throw new ToolError(
-      `${messageOf(error)}. Put a backslash before any of ()[]{}*+?.|^$ that is plain text.`,
-    );
+function explain(failure: string): string {
+  const flaw = /'\(\*ANYCRLF\).*': (.+)/.exec(failure)?.[1];
+  return flaw
+    ? `The pattern is not valid: ${flaw}. Put a backslash before any of ()[]{}*+?.|^$ that is plain text.`
+    : `The search failed (${failure}). Use a simpler pattern, without nested repeats, or fewer files.`;
+}
+
+/** Returns the matching lines, then notes on what was not searched. */
+async function search(pattern: string, names: string[], { root, git }: ToolContext): Promise<string[]> {
+  const grep = (options: string[], files: string[]): Promise<string> => {
+    const pathspecs = files.map((file) => `:(literal)${file}`);
+    const args = ['grep', '--no-index', '--text', '--no-color', '-z', '-P', ...options, '--', ...pathspecs];
+    return git(args, { allow: 1, env: { LC_ALL: 'C.UTF-8' } });
+  };
+  // Without the brackets, git first tries the pattern on the whole file, where `(?!\s)` sees the next line.
+  const matching = ['--heading', '-n', '--column', `-m${MAX_MATCHES + 1}`, '(', '-e', toPcre(pattern), ')'];
+  const lines: string[] = [];
+  const notUtf8: string[] = [];
+  const tooLarge: string[] = [];
+  for (const files of batches(root, names, tooLarge)) {
+    const found = readMatches(await grep(matching, files));
+    lines.push(...found);
+    if (!isAscii(Buffer.from(pattern)) || found.some((line) => line.includes('\uFFFD'))) {
+      // A dot matches no byte that is not UTF-8.
+      notUtf8.push(...(await grep(['-l', '-v', '-e', '^.*$'], files)).split('\0').slice(0, -1));
+    }
+    if (lines.length > MAX_MATCHES) break;
   }
+  const note = (why: string, files: string[]): string[] =>
+    files.length > 0 ? [`[${why}: ${listed(files, FILES_LISTED)}.]`] : [];
+  if (lines.length > MAX_MATCHES)
+    lines.splice(
+      MAX_MATCHES,
+      Infinity,
+      `[Stopped after ${MAX_MATCHES} matches. Narrow the pattern or path_glob.]`,
+    );
+  return [
+    ...(lines.length > 0 ? lines : [`No line matches in ${counted(names.length, 'file')}.`]),
+    ...note('Not UTF-8, so only their ASCII can be matched or shown', notUtf8),
+    ...note(`Over ${MAX_READ_MB} MB, so search them through bash`, tooLarge),
+  ];
+}
+
+/** Makes a pattern take JavaScript's `\u` escapes, and overlook a BOM and the CR of a CRLF. */
+function toPcre(pattern: string): string {
+  const translated = pattern
+    .replaceAll('\n', '\\n')
+    .replace(/\\(?:u([\dA-Fa-f]{4}|\{\w+\})|.)/g, (escape, code?: string) =>
+      code ? `\\x{${code.replace(/[{}]/g, '')}}` : escape,
+    )
+    .replace(/\\.|\[(?:\\.|[^\\\]])*\]?|\^/g, (token) => (token === '^' ? '^(?:\uFEFF)?+' : token));
+  return `(*ANYCRLF)(?:${translated})(?<!\\r)`;
+}
+
+/** Yields the text files among `names`, by their real paths. Those that git should not load go to `tooLarge`. */
+function* batches(root: string, names: string[], tooLarge: string[]): Generator<string[]> {
+  let files: string[] = [];
+  let bytes = 0;
+  for (const [at, name] of names.entries()) {
+    const file = textFile(root, name);
+    if (file && file.size > MAX_READ_MB * 2 ** 20) tooLarge.push(name);
+    else if (file) {
+      files.push(file.path);
+      bytes += file.size;
+    }
+    if (
+      files.length > 0 &&
+      (bytes > BATCH.bytes || (at + 1) % BATCH.files === 0 || at + 1 === names.length)
+    ) {
+      yield files;
+      [files, bytes] = [[], 0];
+    }
+  }
+}
+
+/** Returns null for what `read_file` refuses too, such as a link out of the worktree or a pipe. */
+function textFile(root: string, name: string): { path: string; size: number } | null {
+  try {
+    const file = resolveInWorktree(root, `./${name}`);
+    const stats = fs.lstatSync(file);
+    return stats.isFile() && !isBinary(file) ? { path: path.relative(root, file), size: stats.size } : null;
+  } catch {
+    return null;
+  }
+}
+
+function readMatches(output: string): string[] {
+  const lines: string[] = [];
+  let file = '';
+  for (const [, heading, number, column, text = ''] of output.matchAll(MATCH)) {
+    file = heading ?? file;
+    if (lines.push(`${file}:${number}:${excerpt(text, Number(column))}`) > MAX_MATCHES) break;
+  }
+  return lines;
+}
+
+/** Returns the part of a line around its match. Git counts `column` in bytes, from 1. */
+function excerpt(text: string, column: number): string {
+  const line = text.replace(/^\uFEFF|\r$/g, '');
+  const at = Buffer.from(line.slice(0, column)).toString('utf8', 0, column - 1).length;
+  const start = Math.max(0, Math.min(at - SHOWN_CHARACTERS / 3, line.length - SHOWN_CHARACTERS));
+  const end = start + SHOWN_CHARACTERS;
+  // The text is copied, since a slice would keep all of git's output in memory.
+  const shown = Buffer.from(line.slice(start, end)).toString();
+  return `${start > 0 ? '…' : ''}${shown}${end < line.length ? '…' : ''}`;
 }

@@ -2,9 +2,14 @@ import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { rewritten } from '../../session/record/file-edits';
 import { keysIn, MASK, type Secret } from '../../text/api-keys';
-import { checkWritable, explainingErrors, readEditable, refuseReplacementCharacter } from './file-access';
+import {
+  checkWritable,
+  explainingErrors,
+  readEditable,
+  refuseReplacementCharacter,
+  resolveInWorktree,
+} from './file-access';
 import { type FileTool, ToolError } from './file-tool';
-import { resolveInWorktree } from './worktree-path';
 
 const schema = z.object({
   path: z.string().min(1).describe('The file, relative to the root of the worktree.'),
