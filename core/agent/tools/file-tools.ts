@@ -11,13 +11,12 @@ import { callEvent, type CallStep, refuse, resultEvent } from '../../session/too
 import { MASK, masked } from '../../text/api-keys';
 import { digest } from '../../text/digest';
 import { editFileTool } from './edit-file';
-import { checkWritable, explainingErrors, requireEditable } from './file-access';
+import { checkWritable, explainingErrors, requireEditable, resolveInWorktree } from './file-access';
 import { type FileTool, type ToolContext, ToolError, type ToolOutput } from './file-tool';
 import { globTool } from './glob';
 import { grepTool } from './grep';
 import { readFileTool } from './read-file';
 import type { Tool } from './tool';
-import { resolveInWorktree } from './worktree-path';
 import { writeFileTool } from './write-file';
 
 const PLAIN_TOOLS: FileTool[] = [readFileTool, writeFileTool, editFileTool, globTool, grepTool];
