@@ -124,6 +124,13 @@ describe('the .env file', () => {
     ['A=$OUTER', 'outer'],
     ['A=pa$$word', 'pa$$word'],
     ['A=1\nA=2', '2'],
+    ['A: `b # c`', 'b # c'],
+    ['A="{"a": 1}"', '{"a": 1}'],
+    ['A="one\\ntwo"', 'one\ntwo'],
+    ["A=it's\nB='b'", "it's"],
+    ['A=#1', '#1'],
+    ['A= # why\nB=b', undefined],
+    ['# A=1', undefined],
   ])('reads %j', (text, value) => {
     expect(withEnvFile({ ...homeWith(text), OUTER: 'outer' }).A).toBe(value);
   });
