@@ -2,9 +2,9 @@ import type { Task } from '../../core/inputs/feature/model';
 import { directWaits } from '../../core/inputs/feature/task-graph';
 
 export interface PlannedTask extends Task {
-  /** From 1. A task comes one stage after the last of those it waits for. */
+  /** Stages count from 1. A task comes one stage after the last of those it waits for. */
   stage: number;
-  /** Its own bit, and the bits of all that it waits for, however indirectly. */
+  /** Each task has one `bit`. `after` has the bits of all that it waits for, however indirectly. */
   bit: bigint;
   after: bigint;
 }
@@ -27,7 +27,7 @@ export function planTasks(tasks: Task[]): PlannedTask[] {
   return plan;
 }
 
-/** True if neither waits for the other. They need not share a stage: a task starts as soon as it is ready. */
+/** Two tasks may run together if neither waits for the other, even when their stages differ. */
 export function mayRunTogether(a: PlannedTask, b: PlannedTask): boolean {
   return a !== b && (a.after & b.bit) === 0n && (b.after & a.bit) === 0n;
 }

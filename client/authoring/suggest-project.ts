@@ -1,18 +1,18 @@
-// A first project.yaml, from the setup and test commands that the repo's own files suggest.
+// Drafts a first project.yaml, from the setup and test commands that the repo's own files suggest.
 import fs from 'node:fs';
 import path from 'node:path';
 import { stringify } from 'yaml';
 import { z } from 'zod';
 import { readText } from '../../core/system/files';
 
-export interface Suggestion {
+interface Suggestion {
   setup: string[];
   checks: string[];
 }
 
 interface Files {
   has(name: string): boolean;
-  /** Empty if there is no such file. */
+  /** Returns '' if there is no such file. */
   text(name: string): string;
 }
 
@@ -21,7 +21,7 @@ const Manifest = z.object({
   scripts: z.record(z.string(), z.string()).default({}),
 });
 
-// None of these may write a lock file: it would become part of the first task's diff.
+// No install may write a lock file, which would become part of the first task's diff.
 const NODE_INSTALLS = [
   { lock: 'pnpm-lock.yaml', tool: 'pnpm', install: 'pnpm install --frozen-lockfile' },
   { lock: 'yarn.lock', tool: 'yarn', install: 'yarn install --frozen-lockfile' },

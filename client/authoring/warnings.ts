@@ -1,24 +1,23 @@
-// What is allowed in a feature, but is likely to waste a run's money.
+// Finds what is allowed in a feature, but is likely to waste a run's money.
 import fs from 'node:fs';
 import path from 'node:path';
 import type { Repo } from '../../core/git/repo';
 import { readAuthoredText } from '../../core/inputs/authored-text';
-import { splitFrontMatter, TASK_KEYS } from '../../core/inputs/feature/front-matter';
 import { globMatcher } from '../../core/inputs/feature/globs';
 import type { Project } from '../../core/inputs/feature/model';
 import { idInFileName } from '../../core/inputs/feature/read-feature';
 import { PROJECT_FILE } from '../../core/inputs/feature/read-project';
+import { splitFrontMatter, TASK_KEYS } from '../../core/inputs/feature/task-file';
 import { sameTaskId } from '../../core/inputs/feature/task-id';
 import { listed, nearMiss } from '../../core/text/format';
 import { mayRunTogether, type PlannedTask } from './plan';
-import { readScope, sharedGlob } from './scope-overlap';
 
 const LOOKS_LIKE_A_TASK = /^(t-.*\.md$|(t|task)[\s_.–—-]*\d|\d+([\s_.-].*)?\.md$)/i;
 const EDITOR_LEFTOVER = /(~|\.(swp|bak|orig))$/;
 
 function aboutOneTask(dir: string, { id, file, criteria, scope }: PlannedTask): string[] {
   const { fields } = splitFrontMatter(readAuthoredText(path.join(dir, file)) ?? '');
-  const slips = fields.flatMap(({ key }) => {
+  const typos = fields.flatMap(({ key }) => {
     if (/^(description|acceptance|criteria)/.test(key)) {
       return `has the key "${key}", which no model will see. Move its text below the front matter.`;
     }
@@ -32,7 +31,7 @@ function aboutOneTask(dir: string, { id, file, criteria, scope }: PlannedTask): 
     scope?.length === 0 && 'has an empty scope, so every change would go back to the worker.',
     !sameTaskId(idInFileName(file) ?? '', id) &&
       `has the id ${id}, which sets its place, not the file's name.`,
-    ...slips,
+    ...typos,
   ].flatMap((warning) => (warning ? [`${file} ${warning}`] : []));
 }
 
@@ -63,10 +62,11 @@ function missingChecks(plan: PlannedTask[], project: Project): string[] {
 
 function collisions(plan: PlannedTask[]): string[] {
   const scoped = plan.flatMap((task) => (task.scope ? [{ task, scope: readScope(task.scope) }] : []));
-  // One line a task at most, however many others it overlaps.
+  // A task gets one line at most, however many others it overlaps.
   const overlaps = scoped.flatMap(({ task, scope }, at) => {
     for (const other of scoped.slice(0, at)) {
-      const glob = mayRunTogether(task, other.task) && sharedGlob(scope, other.scope);
+      if (!mayRunTogether(task, other.task)) continue;
+      const glob = sharedGlob(scope, other.scope) ?? sharedGlob(other.scope, scope);
       if (!glob) continue;
       return `${other.task.id} and ${task.id} may run at once, and their scopes overlap in ${glob}. A conflict costs more work and a second review.`;
     }
@@ -112,4 +112,33 @@ export async function findRepoWarnings(repo: Repo | null, project: Project): Pro
       unmatched(`an input of the check "${name}"`, inputs ?? []),
     ),
   ];
+}
+
+interface Scope {
+  matches(repoPath: string): boolean;
+  /** Each glob's sample has a path that it matches, and the folder before its first wildcard. */
+  samples: { glob: string; path: string; folder: string; name: string }[];
+}
+
+function readScope(globs: string[]): Scope {
+  const samples = globs.map((glob) => {
+    const fromRoot = glob.replace(/^\.?\/|\/$/g, '');
+    const path = fromRoot.replace(/\{([^,}]*)[^}]*\}/g, '$1').replace(/\*+|\?/g, 'x');
+    const folder = fromRoot.replace(/\/?[^/]*[*?{].*/, '');
+    return { glob, path, folder, name: path.slice(path.lastIndexOf('/') + 1) };
+  });
+  return { matches: globMatcher(globs), samples };
+}
+
+/**
+ * Returns a glob of `a` under which some path is in both scopes, or null if none was found. It tries each
+ * glob's sample, and the file names of `b` in the folders of `a`, so it reports only real overlaps.
+ */
+function sharedGlob(a: Scope, b: Scope): string | null {
+  const inBoth = (path: string): boolean => b.matches(path) && a.matches(path);
+  const shared = a.samples.find(
+    ({ path, folder }) =>
+      inBoth(path) || b.samples.some(({ name }) => folder !== '' && inBoth(`${folder}/${name}`)),
+  );
+  return shared?.glob ?? null;
 }

@@ -1,12 +1,12 @@
-// A remote's URL: where it points, and the credentials in it, which are never shown.
+// Reads where a remote's URL points, and hides the credentials in it.
 import querystring from 'node:querystring';
 import { MASK } from '../../core/text/api-keys';
 
-export interface Address {
+interface Address {
   scheme: string;
-  /** With its port, if that is the web's. */
+  /** The host keeps its port only in an http(s) URL. */
   host: string;
-  /** Such as `owner/name`. */
+  /** The project is the path, such as `owner/name`. */
   project: string;
 }
 
@@ -22,7 +22,7 @@ function partsOf(url: string): Record<string, string | undefined> {
   return (URL_FORM.exec(url) ?? SCP_FORM.exec(url))?.groups ?? {};
 }
 
-/** Null for a folder on this machine. */
+/** Returns null for a folder on this machine. */
 export function addressOf(url: string): Address | null {
   const { scheme = 'ssh', host, path = '' } = partsOf(url);
   if (!host || scheme === 'file') return null;
@@ -41,13 +41,13 @@ function secretsIn(url: string): string[] {
   const [user = '', ...rest] = login.split(':');
   const password = rest.join(':');
   const values = [...query.matchAll(/=([^&]+)/g)].map(([, value = '']) => value);
-  // Git may have split an unescaped password at one of these, and shown a piece as the host.
+  // Git may have split an unescaped password at one of these marks, and shown a piece as the host.
   return [password, ...password.split(/[@/:?#]/), ...values, user.length >= SHORTEST_TOKEN ? user : '']
     .flatMap((secret) => [secret, querystring.unescape(secret)])
     .filter((secret) => secret.length >= SHORTEST_SECRET);
 }
 
-/** For what git, a hook or `gh` has printed. `urls` are those that it may have been given. */
+/** Takes the credentials of `urls` out of what git, a hook or `gh` has printed. */
 export function redacted(text: string, urls: string[]): string {
   const whole = urls.reduce((result, url) => result.split(url).join(withoutCredentials(url)), text);
   const secrets = urls.flatMap(secretsIn).sort((a, b) => b.length - a.length);

@@ -1,4 +1,4 @@
-// A pull request's title and description, from the record.
+// Writes a pull request's title and description from the record.
 import path from 'node:path';
 import type { LedgerEntry } from '../../core/session/record/events';
 import { ledgerOf } from '../../core/session/record/ledger';
@@ -7,7 +7,7 @@ import { isPlaceholder } from '../../core/session/source';
 import type { Status } from '../../core/session/status';
 import { maskedData } from '../../core/text/api-keys';
 import { counted, dollars, oneLine, shortSha } from '../../core/text/format';
-import { inert } from './inert';
+import { printable } from '../terminal';
 import type { Publication } from './publish';
 
 /** GitHub's limit is in characters. Counting bytes is on the safe side of however it counts them. */
@@ -15,7 +15,7 @@ export const MOST_BYTES = 65_536;
 const [BEGIN, END] = ['<!-- tilth:begin -->', '<!-- tilth:end -->'];
 const TITLE_CHARACTERS = 200;
 
-/** How much is told: the length of a text, the items in a list, and the tasks. */
+/** A level of detail limits the length of each text, the items in each list and the number of tasks. */
 interface Detail {
   characters: number;
   items: number;
@@ -139,11 +139,29 @@ export function describe(publication: Publication, status: Status, existing = ''
   return existing;
 }
 
-/** The overview's heading, unless it is only the word that the file is named by. */
+/** The title is the overview's heading or, if that is missing or only says "Overview", the folder's name. */
 export function titleOf({ plan, featureDir }: SessionState): string {
   const heading = /^\s*# +(.+)/.exec(plan?.feature.overview ?? '')?.[1]?.trim();
   return oneLine(
     heading && !/^overview$/i.test(heading) ? heading : path.basename(featureDir),
     TITLE_CHARACTERS,
   );
+}
+
+/**
+ * GitHub finds mentions, issue references, links and closing keywords in the text that escapes leave
+ * behind, and in a squashed commit's raw message. A zero-width space is what keeps it from them.
+ */
+const TRIGGERS = /@(?=\S)|#(?=\d)|\bGH(?=-\d)|:(?=\/\/)|www(?=\.)|<(?=!--)/gi;
+
+const escaped = (prose: string): string => prose.replace(/[\\`*_[\]>&~|$#]/g, '\\$&').replaceAll('<', '&lt;');
+
+/** Returns one line of Markdown that only shows the text. Code spans are kept, since nothing in one takes effect. */
+export function inert(text: string, most: number): string {
+  return oneLine(printable(text), most)
+    .replace(TRIGGERS, '$&\u200b')
+    .split(/(`[^`]+`)/)
+    .map((piece, at) => (at % 2 === 1 ? piece : escaped(piece)))
+    .join('')
+    .replace(/^(\d+(?=[.)])|(?=[-+=]))/, '$1\\');
 }

@@ -1,4 +1,4 @@
-// The pull request of a branch, through the user's `gh`.
+// Finds, creates and updates a branch's pull request, through the user's `gh`.
 import { execFile } from 'node:child_process';
 import { z } from 'zod';
 import type { Repo } from '../../core/git/repo';
@@ -6,9 +6,9 @@ import { addressOf } from './address';
 import type { Remote } from './remote';
 
 const PullRequest = z.object({ url: z.string(), state: z.string(), body: z.string().default('') });
-export type PullRequest = z.infer<typeof PullRequest>;
+type PullRequest = z.infer<typeof PullRequest>;
 
-export interface Site {
+interface Site {
   host: string;
   /** The project's web page. */
   url: string;
@@ -30,7 +30,7 @@ async function webHost(repo: Repo, alias: string): Promise<string> {
   return (/^hostname (.+)$/m.exec(config)?.[1] ?? alias).replace(/^ssh\.(?=github\.com$)/, '');
 }
 
-/** Null for a remote that is a folder on this machine. */
+/** Returns null for a remote that is a folder on this machine. */
 export async function siteOf(repo: Repo, remote: Remote): Promise<Site | null> {
   const address = remote.urls.map(addressOf).find(Boolean);
   if (!address) return null;
@@ -50,7 +50,7 @@ export class GitHub {
     private readonly site: Site | null,
   ) {}
 
-  /** Null if `gh` is not installed, or not logged in there. */
+  /** Returns null if `gh` is not installed, or is not logged in to the site. */
   static open(repo: Repo, remote: Remote, site: Site | null): Promise<GitHub | null> {
     return output(repo, 'gh', ['auth', 'status', ...(site ? ['--hostname', site.host] : [])]).then(
       () => new GitHub(repo, remote, site),
@@ -58,7 +58,7 @@ export class GitHub {
     );
   }
 
-  /** `gh` fails when there is none. If it fails for another reason, so will `create`, which says why. */
+  /** `gh` fails when the branch has no pull request. If it fails for another reason, so will `create`, which says why. */
   async findOpen(branch: string): Promise<PullRequest | null> {
     const found = await this.pr(['view', branch, '--json', 'url,state,body'])
       .then((text) => PullRequest.parse(JSON.parse(text)))
@@ -66,7 +66,7 @@ export class GitHub {
     return found?.state === 'OPEN' ? found : null;
   }
 
-  /** Gives its URL. */
+  /** Returns the new pull request's URL. */
   async create(branch: string, base: string, title: string, body: string): Promise<string> {
     const printed = await this.pr(
       ['create', '--head', branch, '--base', base, '--title', title, '--body-file', '-'],

@@ -1,4 +1,4 @@
-// Bringing a remote's copy of a session's branch up to date, which `push` and `pr` share.
+// Brings a remote's copy of a session's branch up to date, for both `push` and `pr`.
 import type { Repo } from '../../core/git/repo';
 import { findRepo } from '../../core/session/cleanup/remains';
 import { SessionRecord } from '../../core/session/record/session-record';
@@ -27,7 +27,7 @@ export interface Publication {
   commits: { commit: string; subject: string }[];
 }
 
-export interface Pushed {
+interface Pushed {
   id: string;
   branch: string;
   remote: string;
@@ -57,7 +57,7 @@ export async function openPublication(context: Context, input: RemoteInput): Pro
   return { record, repo, secrets, remote: await Remote.open(repo, input.remote), tip, commits };
 }
 
-/** The FAILED commits that this session made. A subject proves nothing: somebody may have amended one. */
+/** Returns the FAILED commits that this session made. A subject proves nothing: somebody may have amended one. */
 async function placeholdersOf({ record, repo }: Publication): Promise<Set<string>> {
   const made = new Set<string>();
   new SessionRecord(record.paths.dir, (event) => {
@@ -74,7 +74,7 @@ async function outcomeFor(publication: Publication, theirs: string | null): Prom
   const { record, repo, remote, tip } = publication;
   if (!theirs) return 'created';
   if (theirs === tip) return 'unchanged';
-  // Of a commit that this repo lacks, nothing is known but itself.
+  // If this repo lacks their commit, that commit is the only one known to be lost.
   const lost = (await repo.resolve(theirs)) ? await repo.git(['rev-list', `${tip}..${theirs}`]) : theirs;
   if (!lost) return 'updated';
   const ours = await placeholdersOf(publication);

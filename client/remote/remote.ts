@@ -1,4 +1,4 @@
-// A remote of the user's repo. Reaching it is their own act, so git runs with their hooks and environment.
+// Reaching a remote of the user's repo is their own act, so git runs with their hooks and environment.
 import { simpleGit, type SimpleGit } from 'simple-git';
 import { readConfig } from '../../core/git/config';
 import type { Repo } from '../../core/git/repo';
@@ -7,7 +7,7 @@ import { messageOf, TilthError } from '../../core/system/errors';
 import { listed } from '../../core/text/format';
 import { redacted, withoutCredentials } from './address';
 
-/** Set inside a git hook or alias, these would point git at another repo than the session's. */
+/** Inside a git hook or alias, these variables would point git at another repo than the session's. */
 const REDIRECTING = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE)$/;
 
 function usersGit({ root, env: all }: Repo): SimpleGit {
@@ -28,7 +28,7 @@ export class Remote {
     private readonly git: SimpleGit,
     readonly name: string,
     private readonly fetchUrl: string,
-    /** Where a push goes, and then that as the user wrote it, before any `insteadOf`. They may hold credentials. */
+    /** The first URL is where a push goes, and the rest are as written, before `insteadOf`. All may hold credentials. */
     readonly urls: [string, ...string[]],
   ) {}
 
@@ -55,7 +55,7 @@ export class Remote {
     return withoutCredentials(this.urls[0]);
   }
 
-  /** Where `branch` is there, and the branch that its HEAD names. */
+  /** Returns the remote's tip of `branch`, and the branch that its HEAD names. */
   async look(branch: string): Promise<{ tip: string | null; defaultBranch: string | null }> {
     const [pushUrl] = this.urls;
     const where = pushUrl === this.fetchUrl ? this.name : pushUrl;
@@ -70,7 +70,7 @@ export class Remote {
     };
   }
 
-  /** With `replacing`, it overwrites the remote's branch, provided that is still at this commit. */
+  /** With `replacing`, the push overwrites the remote's branch, provided that it is still at that commit. */
   async push(branch: string, replacing: string | null): Promise<void> {
     const ref = headRef(branch);
     const lease = replacing ? [`--force-with-lease=${ref}:${replacing}`] : [];

@@ -4,7 +4,7 @@ import { codeOf, messageOf, TilthError } from '../system/errors';
 const MAX_BYTES = 1024 * 1024;
 
 /**
- * A file that a person wrote, with LF line ends and no BOM, or null if there is none.
+ * Reads a file that a person wrote, with LF line ends and no BOM. Returns null if there is no such file.
  * Whatever is wrong with it is a TilthError that starts with `label`.
  */
 export function readAuthoredText(file: string, label = file): string | null {
@@ -28,7 +28,7 @@ export function readAuthoredText(file: string, label = file): string | null {
 export const QUOTED = String.raw`(?<!\w)"(?:\\.|[^"\\\n])*"|(?<!\w)'[^'\n]*'`;
 const QUOTED_OR_HARD_SPACE = new RegExp(String.raw`(${QUOTED})|[\u00a0\u202f]`, 'g');
 
-/** Text from a web page has no-break spaces, where no shell or parser splits. Those in quotes stay. */
+/** Text from a web page has no-break spaces, where no shell or parser splits. Spaces in quotes stay. */
 export function withPlainSpaces(text: string): string {
   return text.replace(QUOTED_OR_HARD_SPACE, (_, quoted?: string) => quoted ?? ' ');
 }
@@ -36,4 +36,9 @@ export function withPlainSpaces(text: string): string {
 /** An answer from a chat is often pasted with the fence that was around it. */
 export function startsWithFence(text: string): boolean {
   return /^\s*(```|~~~)/.test(text);
+}
+
+/** Takes up to `width` characters of indent off a line. */
+export function dedent(line: string, width: number): string {
+  return line.slice(Math.min(width, line.search(/\S|$/)));
 }

@@ -1,10 +1,10 @@
-/** `refused`: bad usage, bad input or a refusal. `remote`: a git remote failed. `stopped`: resumable. */
-export type ErrorKind = 'refused' | 'remote' | 'stopped' | 'fault';
+/** `refused` is for bad usage or input, `remote` for a git remote's failure, `stopped` for what can be resumed. */
+type ErrorKind = 'refused' | 'remote' | 'stopped' | 'fault';
 
-export interface ErrorOptions {
-  /** What to do next, naming a command where there is one. */
+interface ErrorOptions {
+  /** The hint says what to do next, and names a command where there is one. */
   hint?: string;
-  /** Lines under the cause, such as one for each problem found. */
+  /** The details are shown under the cause, such as one line for each problem found. */
   details?: string[];
   kind?: ErrorKind;
 }
@@ -27,12 +27,12 @@ export function messageOf(error: unknown): string {
   return (error as Partial<Error> | null)?.message ?? String(error);
 }
 
-/** The `code` of a system error, such as `ENOENT`. */
+/** Returns the `code` of a system error, such as `ENOENT`. */
 export function codeOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | null)?.code;
 }
 
-/** Whether Node or git has run out of room. */
+/** Returns whether Node or git has run out of room. */
 export function isDiskFull(error: unknown): boolean {
   return /ENOSPC|EDQUOT|No space left on device|quota exceeded/i.test(messageOf(error));
 }

@@ -4,7 +4,7 @@ import writeFileAtomic from 'write-file-atomic';
 import type { ZodType } from 'zod';
 import { codeOf } from './errors';
 
-/** The file's text without a BOM, or null if there is no such file. */
+/** Returns the file's text without a BOM, or null if there is no such file. */
 export function readText(file: string): string | null {
   try {
     return new TextDecoder().decode(fs.readFileSync(file));

@@ -5,14 +5,14 @@ import { readText, writeText } from './files';
 
 export type Env = Record<string, string | undefined>;
 
-/** Where the product keeps its own data. All three are absolute. */
+/** The home is where the product keeps its own data. All three paths are absolute. */
 export interface Home {
   dir: string;
   sessionsDir: string;
   envFile: string;
 }
 
-/** Held by the home's one worker for as long as it lives. */
+/** The home's one worker holds this lock for as long as it lives. */
 export function workerLockFile(home: Home): string {
   return path.join(home.dir, 'service', 'worker.lock');
 }
@@ -27,7 +27,7 @@ export function keptMachineName(home: Home): string | null {
   return readText(machineFile(home))?.trim() || null;
 }
 
-/** Names this machine and home, and their task queue. It is kept, since a laptop's host name changes with its network. */
+/** Names this machine and home, and their task queue. The name is saved, since a laptop's host name changes with its network. */
 export function machineName(home: Home): string {
   const kept = keptMachineName(home);
   if (kept) return kept;

@@ -1,4 +1,4 @@
-// Kernel file locks: they end with their holder, so a kill never leaves a stale one to wait out.
+// The kernel's file locks end with their holder, so a kill never leaves a stale one to wait out.
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,11 +6,11 @@ import { tryLock, unlock } from 'fs-native-extensions';
 import { TilthError } from './errors';
 import { makePrivateDir } from './files';
 
-export type Release = () => void;
+type Release = () => void;
 
 const POLL_MS = 10;
 const WAIT_MS = 60_000;
-/** Far longer than any synchronous step holds a lock. The waiting thread can do nothing else meanwhile. */
+/** This wait blocks the thread. It is still far longer than any synchronous step holds a lock. */
 const BLOCKING_WAIT_MS = 3000;
 
 function stillHeld(file: string): TilthError {
@@ -19,7 +19,7 @@ function stillHeld(file: string): TilthError {
   });
 }
 
-/** Waits for the lock on `file`. Null if another holder still has it after `waitMs`. */
+/** Waits for the lock on `file`. Returns null if another holder still has it after `waitMs`. */
 export async function acquireLock(file: string, waitMs: number): Promise<Release | null> {
   makePrivateDir(path.dirname(file));
   const fd = fs.openSync(file, 'a', 0o600);
@@ -44,7 +44,7 @@ export async function withLock<T>(file: string, work: () => Promise<T>, waitMs =
   }
 }
 
-/** The locks that this process has waited for in vain. Until it gets one again, it only tries and does not wait. */
+/** This process has waited in vain for these locks. It tries them without waiting until it gets them again. */
 const stuck = new Set<string>();
 
 function lockBlocking(file: string, fd: number, shared: boolean): boolean {
@@ -55,7 +55,7 @@ function lockBlocking(file: string, fd: number, shared: boolean): boolean {
       stuck.add(lock);
       return false;
     }
-    // Sleeps for a millisecond.
+    // This sleeps for a millisecond.
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
   }
   stuck.delete(lock);
@@ -91,8 +91,8 @@ function canLock(file: string, shared: boolean): boolean {
   }
 }
 
-/** Whether a live process holds the lock. Creates nothing. */
+/** Returns whether a live process holds the lock, and creates no file. */
 export const isLocked = (file: string): boolean => !canLock(file, true);
 
-/** Whether a writer would get the lock now, which a reader can also keep from it. */
+/** Returns whether a writer would get the lock now. A reader keeps a writer out too. */
 export const isFree = (file: string): boolean => canLock(file, false);

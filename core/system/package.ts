@@ -4,7 +4,7 @@ import { readJson } from './files';
 
 const root = path.dirname(require.resolve('tilth-temporal/package.json'));
 
-/** A file that ships with the product. */
+/** Returns the path of a file that ships with the product. */
 export function packageFile(...parts: string[]): string {
   return path.join(root, ...parts);
 }
@@ -20,7 +20,7 @@ export type Build = z.infer<typeof Build>;
 
 let build: Build | undefined;
 
-/** Read once: after an upgrade, the file describes other code than this process runs. */
+/** The stamp is read once, since after an upgrade it describes other code than this process runs. */
 export function thisBuild(): Build {
   return (build ??= Build.parse(readJson(packageFile('dist/build.json'), Build)));
 }

@@ -4,7 +4,7 @@ import { packageFile } from './package';
 
 export type Render = (name: string, view?: object) => string;
 
-/** Gives a function that fills in `folder`/`name`.md. Values go in as they are, and a missing one is an error. */
+/** Returns a function that fills in `folder`/`name`.md. Values go in as they are, and a missing one is an error. */
 export function templatesIn(folder: string): Render {
   // A template is read once, so that an upgrade under a running worker cannot mix two releases' words.
   const texts = new Map<string, string>();

@@ -1,19 +1,19 @@
-// The API keys, which must reach neither a command's environment nor the record.
+// Finds and masks API keys, which must reach neither a command's environment nor the record.
 import { z } from 'zod';
 import { digest } from './digest';
 
-/** Anything shorter is a placeholder such as `ollama`, and masking it would garble ordinary text. */
-const SHORTEST_KEY = 12;
+/** A shorter key is a placeholder such as `ollama`, and masking it would garble ordinary text. */
+export const SHORTEST_KEY = 12;
 const START_CHARACTERS = 3;
 const DIGEST_CHARACTERS = 12;
 
 export const MASK = '[redacted]';
 
-/** Enough to recognise a key in a text, and too little to spell it. */
+/** A fingerprint is enough to recognise a key in a text, and too little to spell it. */
 export const Fingerprint = z.object({ start: z.string().min(1), length: z.number(), digest: z.string() });
 export type Fingerprint = z.infer<typeof Fingerprint>;
 
-/** A key that is to be masked: the key itself or, where it is not at hand, its fingerprint. */
+/** A secret is a key to mask or, where the key is not at hand, its fingerprint. */
 export type Secret = string | Fingerprint;
 
 export const keyDigest = (key: string): string => digest(key, DIGEST_CHARACTERS);
@@ -24,7 +24,7 @@ export function fingerprintOf(key: string): Fingerprint {
 
 export const jsonEscaped = (text: string): string => JSON.stringify(text).slice(1, -1);
 
-/** A key as plain text, inside JSON, and inside JSON twice over, as in a tool call that writes a JSON file. */
+/** Spells a key as plain text, inside JSON, and inside JSON twice over, as in a tool call that writes a JSON file. */
 export function spellingsOf(key: string): string[] {
   if (key.length < SHORTEST_KEY) return [];
   return [...new Set([key, jsonEscaped(key), jsonEscaped(jsonEscaped(key))])];
@@ -38,7 +38,7 @@ function recognise(text: string, { start, length, digest: wanted }: Fingerprint)
   return [];
 }
 
-/** The keys that `text` holds, as it spells them, longest first. */
+/** Returns the keys that `text` holds, as it spells them, longest first. */
 export function keysIn(text: string, secrets: Secret[]): string[] {
   const found = secrets.flatMap((secret) =>
     typeof secret === 'string'
@@ -52,7 +52,7 @@ export function masked(text: string, secrets: Secret[]): string {
   return keysIn(text, secrets).reduce((result, key) => result.replaceAll(key, MASK), text);
 }
 
-/** A copy of JSON data with `change` made to each string and each field's name, in the order that JSON has them. */
+/** Copies JSON data, with `change` made to each string and each field's name, in the order that JSON has them. */
 export function mapStrings<T>(data: T, change: (text: string) => string): T {
   if (typeof data === 'string') return change(data) as T;
   if (Array.isArray(data)) return data.map((item: unknown) => mapStrings(item, change)) as T;

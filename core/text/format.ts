@@ -17,7 +17,7 @@ export function duration(ms: number): string {
     : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-/** The first few, and how many more there are. */
+/** Lists the first few names, and says how many more there are. */
 export function listed(names: string[], most = 8): string {
   const more = names.length - most;
   return names.slice(0, most).join(', ') + (more > 0 ? ` and ${more} more` : '');
@@ -25,7 +25,7 @@ export function listed(names: string[], most = 8): string {
 
 export const shortSha = (commit: string): string => commit.slice(0, 7);
 
-/** The text if it is short enough, else its start and end around a count of what was left out. */
+/** Shortens a long text to its start and end, around a count of what was left out. */
 export function clipped(text: string, most: number): string {
   if (text.length <= most) return text;
   const half = Math.floor(most / 2);
@@ -33,7 +33,7 @@ export function clipped(text: string, most: number): string {
   return Buffer.from(clip).toString();
 }
 
-/** One line of at most `most` characters. */
+/** Turns a text into one line of at most `most` characters. */
 export function oneLine(text: string, most: number): string {
   const characters = [
     ...text
@@ -44,7 +44,7 @@ export function oneLine(text: string, most: number): string {
   return characters.length > most ? `${characters.slice(0, most - 1).join('')}…` : characters.join('');
 }
 
-/** Markdown that shows the text as it is, whatever fences it holds. */
+/** Returns Markdown that shows the text as it is, whatever fences it holds. */
 export function fenced(text: string, language = ''): string {
   const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longest + 1);
@@ -55,7 +55,7 @@ export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
-/** The known name that `typed` is most likely a slip for, if any is within two letters of it. */
+/** Returns the known name that `typed` is most likely a typo of, if any is within two letters of it. */
 export function nearMiss(typed: string, known: readonly string[]): string | null {
   const nearest = closest(typed, known);
   return distance(typed, nearest) <= 2 ? nearest : null;

@@ -1,10 +1,10 @@
 import path from 'node:path';
 import fc from 'fast-check';
 import { stringify } from 'yaml';
-import { parseTask } from '../../core/inputs/feature/parse-task';
 import { readFeature } from '../../core/inputs/feature/read-feature';
 import { readProject } from '../../core/inputs/feature/read-project';
-import { readEnvFile } from '../../core/inputs/settings/env-file';
+import { parseTask } from '../../core/inputs/feature/task-file';
+import { readEnvFile } from '../../core/inputs/settings/environment';
 import { TilthError } from '../../core/system/errors';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { featureDir, taskFile } from './support';

@@ -1,7 +1,6 @@
 import path from 'node:path';
-import { withEnvFile } from '../../core/inputs/settings/environment';
+import { locateHome, withEnvFile } from '../../core/inputs/settings/environment';
 import { loadSettings, parseLimitFlags } from '../../core/inputs/settings/load-settings';
-import { locateHome } from '../../core/inputs/settings/locate-home';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { refusal } from './support';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { addressOf, redacted, withoutCredentials } from '../../client/remote/address';
-import { inert } from '../../client/remote/inert';
+import { inert } from '../../client/remote/description';
 
 test.each([
   ['git@git.example:acme/widgets.git', 'ssh', 'git.example', 'acme/widgets'],

@@ -3,7 +3,7 @@ import picomatch from 'picomatch';
 // Without the `s` flag, `**` would miss a file with a line break in its name.
 const OPTIONS = { dot: true, flags: 's', nonegate: true };
 
-/** The globs that one pattern stands for. One that ends in a plain name covers all under that name too. */
+/** Returns the globs that a pattern stands for. A pattern that ends in a plain name covers all under it too. */
 function expand(pattern: string): string[] {
   const glob = pattern
     // A backslash is a Windows separator unless it escapes a bracket.

@@ -1,8 +1,7 @@
-// Lists as people type them in front matter. They look like YAML, which would refuse `[*.md]`
+// Reads lists as people type them in front matter. They look like YAML, which would refuse `[*.md]`
 // and would read `- ! grep TODO src` as a tag on `grep TODO src`.
 import { TilthError } from '../../system/errors';
-import { QUOTED, withPlainSpaces } from '../authored-text';
-import { dedent } from './dedent';
+import { dedent, QUOTED, withPlainSpaces } from '../authored-text';
 
 const QUOTED_OR_COMMENT = new RegExp(String.raw`(${QUOTED})|(?<!\S)#.*`, 'g');
 const QUOTED_OR_PUNCTUATION = new RegExp(String.raw`${QUOTED}|[[\]{}(),]`, 'g');
@@ -55,7 +54,7 @@ function withoutComment(line: string): string {
   return line.replace(QUOTED_OR_COMMENT, '$1').trim();
 }
 
-/** One value that may run over several lines, or be a `|` or `>` block. */
+/** Reads one value that may run over several lines, or be a `|` or `>` block. */
 function readScalar([first = '', ...rest]: string[]): string {
   const style = BLOCK_SCALAR.exec(withoutComment(first))?.[1];
   if (!style) return unquoteEntry([first, ...rest].map(withoutComment).filter(Boolean).join(' '));
@@ -81,7 +80,7 @@ function readBlockList(lines: string[]): string[] {
 }
 
 /**
- * A key's value (the rest of its line, then the lines under it) as a list, or null if it has none.
+ * Reads a key's value (the rest of its line, then the lines under it) as a list, or null if it has none.
  * `splitSingle` says what a value without brackets or dashes holds.
  */
 export function readList(typed: string[], splitSingle: (value: string) => string[]): string[] | null {
@@ -91,7 +90,7 @@ export function readList(typed: string[], splitSingle: (value: string) => string
   if (/^(|~|null)$/.test(text)) return null;
   if (ITEM.test(text) && !withoutComment(lines[0] ?? '').startsWith('*'))
     return readBlockList(lines).filter(Boolean);
-  // Not `[ -f a ] && [ -f b ]`, where the first bracket closes early.
+  // A command such as `[ -f a ] && [ -f b ]` is no list, since its first bracket closes early.
   if (/^\[(?![^[\]"']*\].).*\]$/s.test(text))
     return splitAtCommas(text.slice(1, -1)).map(unquoteEntry).filter(Boolean);
   if (isUnclosed(text)) throw new TilthError('has a [ with no ] to close it.');

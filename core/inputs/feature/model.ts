@@ -1,17 +1,17 @@
 import { z } from 'zod';
 
 export const Task = z.object({
-  /** `T-` and digits, with a capital T. */
+  /** An id is `T-` and digits, with a capital T. */
   id: z.string(),
   title: z.string(),
   /** The file's name within the feature folder. */
   file: z.string(),
-  /** Everything outside the criteria's list items, and those too where text in their section leads into them. */
+  /** The description is all but the criteria. It has those too if text in their section leads into them. */
   description: z.string(),
   criteria: z.array(z.string()),
-  /** Null when the key is absent: the task waits for all before it. */
+  /** A task without this key has null, and waits for all before it. */
   dependsOn: z.array(z.string()).nullable(),
-  /** Null when the key is absent: the task may change anything. */
+  /** A task without this key has null, and may change anything. */
   scope: z.array(z.string()).nullable(),
   checks: z.array(z.string()),
 });
@@ -20,7 +20,7 @@ export type Task = z.infer<typeof Task>;
 export const Feature = z.object({
   name: z.string(),
   overview: z.string(),
-  /** In numeric order. */
+  /** The tasks are in numeric order. */
   tasks: z.array(Task),
 });
 export type Feature = z.infer<typeof Feature>;
@@ -46,7 +46,7 @@ export const Project = z.object({
   network: z.union([z.literal('all'), z.array(z.string())]),
   forward: z.array(z.number()),
   env: z.array(z.string()),
-  // The plans in older records lack these two.
+  // The plans in older records lack `generated` and `maxDiffMb`.
   generated: z.array(z.string()).default([]),
   maxDiffMb: z.number().default(DEFAULT_MAX_DIFF_MB),
 });

@@ -2,16 +2,16 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf, TilthError } from '../../system/errors';
 import { readAuthoredText } from '../authored-text';
-import { linkTasks } from './link-tasks';
 import type { Feature, Task } from './model';
-import { type ParsedTask, parseTask } from './parse-task';
+import { type ParsedTask, parseTask } from './task-file';
+import { linkTasks } from './task-graph';
 import { taskKey } from './task-id';
 import { isBlankOverview, OVERVIEW_FILE, templateLines, unfilledPlaceholders } from './templates';
 
 const MAX_TASKS = 1000;
 const MEMO_CHARACTERS = 8_000_000;
 
-// Keyed by the text itself: two edits can share a size and a timestamp, and parsing is what costs.
+// Parsing is what costs. The key is the text itself, since two edits can share a size and a timestamp.
 const memo = new Map<string, ParsedTask>();
 let memoSize = 0;
 
@@ -29,7 +29,7 @@ function parseOnce(text: string): ParsedTask {
   return parsed;
 }
 
-/** The id in a task file's name, or null if the file is not read as a task. */
+/** Returns the id in a task file's name, or null if the file is not read as a task. */
 export function idInFileName(name: string): string | null {
   return /^(T-\d+).*\.md$/i.exec(name)?.[1]?.toUpperCase() ?? null;
 }
@@ -45,7 +45,7 @@ function listFolder(dir: string): string[] {
   }
 }
 
-/** The file's text, or null once `problems` says why there is none. */
+/** Returns the file's text, or adds to `problems` why there is none and returns null. */
 function readFile(dir: string, name: string, problems: string[]): string | null {
   try {
     const text = readAuthoredText(path.join(dir, name), name);
@@ -73,6 +73,7 @@ function readTask(dir: string, file: string, problems: string[]): Task | null {
     problems.push(...parsed.problems.map((problem) => `${file}: ${problem}`));
     if (!parsed.task) return null;
     const { criteria, scope, checks } = parsed.task;
+    // The lists are copied, so that a caller cannot change the memo.
     return { ...parsed.task, file, criteria: [...criteria], scope: scope && [...scope], checks: [...checks] };
   } catch (error) {
     if (!(error instanceof TilthError)) throw error;
@@ -104,7 +105,7 @@ export function hasFeature(dir: string): boolean {
   return !!overviewFile || taskFiles.length > 0;
 }
 
-/** Missing or empty. A file that cannot be read is neither, and is reported by whoever reads it. */
+/** A file has vanished if it is missing or empty. One that cannot be read has not, and is reported later. */
 function hasVanished(dir: string, name: string): boolean {
   try {
     return !readAuthoredText(path.join(dir, name))?.trim();
@@ -113,7 +114,7 @@ function hasVanished(dir: string, name: string): boolean {
   }
 }
 
-/** The tasks of `last` that are not among those `read`. One whose title stands under a new id was renumbered. */
+/** Returns the tasks of `last` that `read` lacks. A task whose title stands under a new id was only renumbered. */
 function lostTasks(last: Task[], read: Task[]): Task[] {
   const keysOf = (tasks: Task[]): Set<string> => new Set(tasks.map(({ id }) => taskKey(id)));
   const [before, now] = [keysOf(last), keysOf(read)];
@@ -121,7 +122,7 @@ function lostTasks(last: Task[], read: Task[]): Task[] {
   return last.filter(({ id, title }) => !now.has(taskKey(id)) && !newTitles.has(title));
 }
 
-/** As `readFeature`, but the overview and the tasks of `last` stand in for files that have `vanished` since. */
+/** Reads as `readFeature` does, but takes from `last` the overview and tasks whose files have `vanished`. */
 export function rereadFeature(dir: string, last: Feature | null): { feature: Feature; vanished: string[] } {
   if (!hasFeature(dir)) throw noFeature(dir);
   const { overviewFile = OVERVIEW_FILE, taskFiles } = featureFiles(dir);

@@ -30,20 +30,20 @@ title: <the commit's subject, in the imperative>
 
 const PLACEHOLDERS = `${OVERVIEW_TEMPLATE}${TASK_TEMPLATE}`.match(/<.+>/g) ?? [];
 
-/** One problem for each placeholder of the templates that is still in the text. */
+/** Returns a problem for each placeholder of the templates that is still in the text. */
 export function unfilledPlaceholders(text: string): string[] {
   return PLACEHOLDERS.filter((placeholder) => text.includes(placeholder)).map(
     (placeholder) => `is still a template: fill in ${placeholder}.`,
   );
 }
 
-/** True for an overview with no words but the template's own headings. */
+/** Returns true for an overview with no words but the template's own headings. */
 export function isBlankOverview(text: string): boolean {
   const headings = OVERVIEW_TEMPLATE.split('\n').filter((line) => !line.startsWith('<'));
   return text.split('\n').every((line) => headings.includes(line.trim()));
 }
 
-/** Both templates, to show to someone who has no feature yet. */
+/** Lays out both templates for someone who has no feature yet. */
 export function templateLines(): string[] {
   const show = (name: string, template: string): string[] => [
     '',

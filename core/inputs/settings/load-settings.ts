@@ -1,10 +1,122 @@
+import type { z } from 'zod';
 import { TilthError } from '../../system/errors';
 import type { Env } from '../../system/home';
-import { type Endpoint, type Limits, Settings } from './model';
-import { evaluatorIsElsewhere, resolveSettings, type Values } from './resolve-settings';
-import { limits } from './values';
+import { nearMiss } from '../../text/format';
+import { type Setting, SETTINGS } from './catalogue';
+import { type EnvFile, locateEnvFile, readEnvFile } from './environment';
+import { type Caps, type Endpoint, type Limits, Settings } from './model';
 
-export type LimitFlags = { [Name in keyof typeof limits]?: string } & { sandbox?: boolean };
+export type Source = 'environment' | '.env' | 'default';
+
+interface Found {
+  /** The name that the setting was given under. */
+  name: string;
+  text: string;
+  source: Source;
+}
+
+type Values = { [Key in keyof typeof SETTINGS]?: z.output<(typeof SETTINGS)[Key]['value']> };
+
+export interface Resolved {
+  envFile: string;
+  find(names: string[]): Found | null;
+  /** The settings that have a valid value or a fallback. */
+  values: Values;
+  /** A message for each required setting that is not set, by its name. */
+  missing: Map<string, string>;
+  bad: string[];
+  /** Names in the file that look like ours, but have no effect there. */
+  ignored: string[];
+}
+
+const NUMBER_FLAGS = ['usd', 'minutes', 'iterations', 'evaluations', 'parallel'] as const;
+export type LimitFlags = { [Name in (typeof NUMBER_FLAGS)[number]]?: string } & { sandbox?: boolean };
+
+const NAMES = Object.values(SETTINGS).flatMap((setting) => setting.names);
+
+/** Finds misspelt and malformed settings, which would otherwise leave a cap at its default without a word. */
+function typosIn({ text, values }: EnvFile, file: string): string[] {
+  const misspelt = Object.keys(values).flatMap((typed) => {
+    const meant = NAMES.includes(typed) ? null : nearMiss(typed.toUpperCase(), NAMES);
+    // Beside the setting itself, a name such as TILTH_API_KEY_2 is a spare.
+    return meant && !values[meant] ? [`${typed} in ${file} is not a setting. Did you mean ${meant}?`] : [];
+  });
+  const unread = (text ?? '').split('\n').flatMap((line, at) => {
+    const name = line
+      .split(/[#=]/)[0]
+      ?.split(/\W+/)
+      .find((word) => NAMES.includes(word));
+    return name && !(name in values)
+      ? [`${name} on line ${at + 1} of ${file} must be written as ${name}=value.`]
+      : [];
+  });
+  return [...misspelt, ...unread];
+}
+
+function isLoopback(url: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}
+
+/** Returns true if the evaluator is on another scheme, host or port, where the worker's key must not go. */
+function evaluatorIsElsewhere({ baseUrl, evaluatorBaseUrl }: Values): boolean {
+  return Boolean(baseUrl && evaluatorBaseUrl && new URL(baseUrl).origin !== new URL(evaluatorBaseUrl).origin);
+}
+
+/** Reads every setting from `env`, else the `.env` file, and gathers what is missing or bad. */
+export function resolveSettings(env: Env): Resolved {
+  const envFile = locateEnvFile(env);
+  const file = readEnvFile(envFile, env);
+  const layers: [Source, Env][] = [
+    ['environment', env],
+    ['.env', file.values],
+  ];
+  const find = (names: string[]): Found | null =>
+    layers
+      .flatMap(([source, layer]) => names.map((name) => ({ name, text: layer[name]?.trim() ?? '', source })))
+      .find(({ text }) => text !== '') ?? null;
+
+  const parsed: Record<string, unknown> = {};
+  const missing = new Map<string, string>();
+  const bad = typosIn(file, envFile);
+  if (file.text === null && env.TILTH_ENV_FILE?.trim())
+    bad.push(`TILTH_ENV_FILE names ${envFile}, which does not exist.`);
+  for (const [key, { names, value, fallback, otherwise }] of Object.entries<Setting>(SETTINGS)) {
+    const found = find(names);
+    const text = found?.text ?? fallback;
+    if (text === undefined) {
+      if (!otherwise) missing.set(names[0], `${names[0]} is not set.`);
+      continue;
+    }
+    const { data, error } = value.safeParse(text);
+    parsed[key] = data;
+    // The value is not repeated: a key may have been pasted under any name.
+    const where = found?.source === '.env' ? envFile : 'the environment';
+    if (error) bad.push(`${found?.name} in ${where} must be ${error.issues[0]?.message}.`);
+  }
+
+  const values = parsed as Values;
+  const { evaluatorBaseUrl = '' } = values;
+  const [keyName] = SETTINGS.evaluatorApiKey.names;
+  if (evaluatorIsElsewhere(values) && !isLoopback(evaluatorBaseUrl) && !find([keyName])) {
+    const { origin } = new URL(evaluatorBaseUrl);
+    missing.set(keyName, `${keyName} is not set, and the worker's key is never sent to ${origin}.`);
+  }
+  const ignored = Object.keys(file.values).filter(
+    (name) => /^tilth_/i.test(name) && name !== 'TILTH_SESSIONS_DIR' && !NAMES.includes(name),
+  );
+  return { envFile, find, values, missing, bad, ignored };
+}
+
+/** Returns the caps that a resume from `env` would read, or none if it would refuse the settings. */
+export function configuredCaps(env: Env): Partial<Caps> {
+  try {
+    const { values, missing, bad } = resolveSettings(env);
+    return missing.size + bad.length === 0 ? values : {};
+  } catch (error) {
+    if (error instanceof TilthError) return {};
+    throw error;
+  }
+}
 
 function endpoints(values: Values): Record<'worker' | 'evaluator', Partial<Endpoint>> {
   const worker = {
@@ -29,7 +141,7 @@ function endpoints(values: Values): Record<'worker' | 'evaluator', Partial<Endpo
   return { worker, evaluator };
 }
 
-/** The settings from `env`, else its `.env` file. An evaluator on loopback with no key has the key ''. */
+/** Reads the settings, or throws with every problem. An evaluator on loopback with no key has the key ''. */
 export function loadSettings(env: Env): Settings {
   const { values, missing, bad, envFile } = resolveSettings(env);
   const details = [...missing.values(), ...bad];
@@ -39,23 +151,22 @@ export function loadSettings(env: Env): Settings {
       hint: `Set them in ${envFile} (\`tilth init\` creates it) or the environment, which wins. \`tilth config\` shows both.`,
     });
   }
-  const { usd, minutes, iterations, evaluations, parallel, sandbox } = values;
   return Settings.parse({
     ...endpoints(values),
     contextFiles: values.contextFiles,
-    limits: { usd, minutes, iterations, evaluations, parallel, sandbox },
+    limits: values,
     notifyCommand: values.notifyCommand ?? null,
   });
 }
 
-/** Only the limits that were given. `sandbox` is true unless `--no-sandbox` was, so only false counts. */
+/** Returns only the limits that were typed. `sandbox` is true without `--no-sandbox`, so only false counts. */
 export function parseLimitFlags(flags: LimitFlags): Partial<Limits> {
   const given: Partial<Limits> = flags.sandbox === false ? { sandbox: false } : {};
   const problems: string[] = [];
-  for (const name of Object.keys(limits) as (keyof typeof limits)[]) {
+  for (const name of NUMBER_FLAGS) {
     const typed = flags[name];
     if (typed === undefined) continue;
-    const { data, error } = limits[name].safeParse(typed);
+    const { data, error } = SETTINGS[name].value.safeParse(typed);
     if (error) problems.push(`--${name} is "${typed}", but must be ${error.issues[0]?.message}.`);
     else given[name] = data;
   }

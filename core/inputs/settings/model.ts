@@ -4,7 +4,7 @@ export const Endpoint = z.object({
   baseUrl: z.string(),
   apiKey: z.string(),
   model: z.string(),
-  /** USD per million tokens, when the user has set it. */
+  /** The price is in USD per million tokens, and null unless the user has set it. */
   price: z.object({ input: z.number(), output: z.number() }).nullable(),
   contextTokens: z.number().nullable(),
   extraBody: z.record(z.string(), z.unknown()),
@@ -15,7 +15,7 @@ export const Caps = z.object({
   usd: z.number().nonnegative(),
   minutes: z.number().positive(),
   iterations: z.int().positive(),
-  /** 0 is no limit. */
+  /** A cap of 0 evaluations is no limit. */
   evaluations: z.int().nonnegative(),
 });
 export type Caps = z.infer<typeof Caps>;
@@ -23,6 +23,15 @@ export type Caps = z.infer<typeof Caps>;
 /** The settings that a flag can override for one session. */
 export const Limits = Caps.extend({ parallel: z.int().positive(), sandbox: z.boolean() });
 export type Limits = z.infer<typeof Limits>;
+
+export const DEFAULT_LIMITS: Readonly<Limits> = {
+  usd: 10,
+  minutes: 120,
+  iterations: 200,
+  evaluations: 0,
+  parallel: 4,
+  sandbox: true,
+};
 
 export const Settings = z.object({
   worker: Endpoint,
