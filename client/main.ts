@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { locateHome } from '../core/inputs/settings/locate-home';
+import { locateHome } from '../core/inputs/settings/environment';
 import { codeOf, isDiskFull, messageOf, TilthError } from '../core/system/errors';
 import type { Env } from '../core/system/home';
 import { thisBuild } from '../core/system/package';

@@ -1,4 +1,4 @@
-import { resolveSettings } from '../core/inputs/settings/resolve-settings';
+import { resolveSettings } from '../core/inputs/settings/load-settings';
 import { launchedKeys } from '../core/session/launch';
 import type { SessionRecord } from '../core/session/record/session-record';
 import { TilthError } from '../core/system/errors';

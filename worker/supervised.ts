@@ -1,5 +1,5 @@
 // The worker's side of its contract with the local service's supervisor.
-import { locateHome } from '../core/inputs/settings/locate-home';
+import { locateHome } from '../core/inputs/settings/environment';
 import { messageOf } from '../core/system/errors';
 import { log } from './log';
 import { runWorker, type WorkerOptions } from './run-worker';

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { type Setting, SETTINGS } from '../../core/inputs/settings/catalogue';
-import { type Resolved, resolveSettings, type Source } from '../../core/inputs/settings/resolve-settings';
+import { type Resolved, resolveSettings, type Source } from '../../core/inputs/settings/load-settings';
 import { type Context, EXIT, type Result } from '../command';
 import { type Span, styled } from '../terminal';
 

@@ -1,13 +1,9 @@
-import { loadSettings } from '../../core/inputs/settings/load-settings';
+import { loadSettings, resolveSettings } from '../../core/inputs/settings/load-settings';
 import type { Settings } from '../../core/inputs/settings/model';
-import { resolveSettings } from '../../core/inputs/settings/resolve-settings';
 import { counted } from '../../core/text/format';
 import { proveSandbox } from '../../worker/probes';
 import { type Context, EXIT, type Result } from '../command';
-import { checkEndpoint } from '../doctor/endpoints';
-import { examine, type Finding, skipped } from '../doctor/finding';
-import { checkGit } from '../doctor/git';
-import { checkTemporal } from '../doctor/temporal';
+import { checkEndpoint, checkGit, checkTemporal, examine, type Finding, skipped } from '../doctor/checks';
 import { styled, type Terminal } from '../terminal';
 
 const COLOURS = { ok: 'green', failed: 'red', skipped: 'dim' } as const;

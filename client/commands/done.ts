@@ -1,5 +1,5 @@
 import type { Repo } from '../../core/git/repo';
-import { resolveSettings } from '../../core/inputs/settings/resolve-settings';
+import { resolveSettings } from '../../core/inputs/settings/load-settings';
 import { keySource } from '../../core/session/key-source';
 import { assertAtRest, assertCommitted } from '../../core/session/landing/workspace';
 import { planEvent, type Reading, takeReading } from '../../core/session/plan';

@@ -1,6 +1,5 @@
 import fs from 'node:fs';
-import { parseLimitFlags } from '../../core/inputs/settings/load-settings';
-import { resolveSettings } from '../../core/inputs/settings/resolve-settings';
+import { parseLimitFlags, resolveSettings } from '../../core/inputs/settings/load-settings';
 import { assertOpen } from '../../core/session/record/controls';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import type { SessionState } from '../../core/session/record/state';

@@ -3,7 +3,7 @@ import { Repo } from '../../core/git/repo';
 import type { Feature, Project } from '../../core/inputs/feature/model';
 import { readFeature } from '../../core/inputs/feature/read-feature';
 import { readProject } from '../../core/inputs/feature/read-project';
-import { resolveSettings } from '../../core/inputs/settings/resolve-settings';
+import { resolveSettings } from '../../core/inputs/settings/load-settings';
 import { readContext } from '../../core/session/plan';
 import { TilthError } from '../../core/system/errors';
 import type { Env } from '../../core/system/home';

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { locateHome } from '../../core/inputs/settings/locate-home';
+import { locateHome } from '../../core/inputs/settings/environment';
 import { stopService } from '../../worker/service/control';
 import { makeRepo, onCleanUp, scratchDir } from '../support/scratch';
 import { bash, submit, write } from '../support/script';

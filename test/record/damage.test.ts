@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { Sessions } from '../../activities/sessions';
-import { locateHome } from '../../core/inputs/settings/locate-home';
+import { locateHome } from '../../core/inputs/settings/environment';
 import { realDependencies } from '../../core/session/dependencies';
 import { createRecord, newSessionId, sessionDir } from '../../core/session/record/catalog';
 import { FORMAT } from '../../core/session/record/events';

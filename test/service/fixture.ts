@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import net from 'node:net';
 import path from 'node:path';
-import { locateHome } from '../../core/inputs/settings/locate-home';
+import { locateHome } from '../../core/inputs/settings/environment';
 import { connect } from '../../worker/connection';
 import { ensureService, readService, stopService, workerReady } from '../../worker/service/control';
 import { cleanEnv, isAlive, scratchDir, until } from '../support/scratch';

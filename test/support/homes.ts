@@ -1,7 +1,7 @@
 // Homes for tests. A service takes seconds to start, so each of jest's workers keeps one from file to file.
 import fs from 'node:fs';
 import path from 'node:path';
-import { locateHome } from '../../core/inputs/settings/locate-home';
+import { locateHome } from '../../core/inputs/settings/environment';
 import { launchedIds } from '../../core/session/launch';
 import { isSessionId } from '../../core/session/record/catalog';
 import { readText } from '../../core/system/files';
