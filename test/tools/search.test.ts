@@ -100,7 +100,7 @@ test('grep searches a link that stays inside as the file that it names', async (
 test('grep names a file that is too large to load, and searches the others', async () => {
   const { root, text } = worktree({ huge: 'hit\n'.repeat(9000), small: 'hit\n' });
   fs.truncateSync(path.join(root, 'huge'), 2 ** 40);
-  expect(await text(grepTool, { pattern: 'hit' })).toMatch(/^small:1:hit\n\[Over 100 MB.*: huge\.\]$/);
+  expect(await text(grepTool, { pattern: 'hit' })).toMatch(/^small:1:hit\n\[Over 32 MB.*: huge\.\]$/);
 });
 
 test("grep finds new files and a submodule's, whatever git's settings and attributes say", async () => {

@@ -5,8 +5,6 @@ import { codeOf } from '../../system/errors';
 import { isInside } from '../../system/files';
 import { ToolError } from './file-tool';
 
-/** No tool reads more of a file than this, since a sparse one can be of any size. */
-export const MAX_READ_MB = 100;
 const MAX_NAME_BYTES = 255;
 const MAX_LINKS = 40;
 const BINARY_PROBE_BYTES = 8000;

@@ -7,13 +7,15 @@ import { z } from 'zod';
 import { cancellable } from '../../system/cancellation';
 import { messageOf } from '../../system/errors';
 import { counted, listed } from '../../text/format';
-import { isBinary, MAX_READ_MB, resolveInWorktree } from './file-access';
+import { isBinary, resolveInWorktree } from './file-access';
 import { type FileTool, type ToolContext, ToolError } from './file-tool';
 import { filesMatching, noFileMatches, relativeGlob } from './glob';
 import { omittable } from './omittable';
 
 const TIMEOUT_SECONDS = 20;
 const MAX_MATCHES = 1000;
+/** Git loads a file whole and prints a line whole, so this limit bounds the memory of both sides. */
+const MAX_FILE_MB = 32;
 const SHOWN_CHARACTERS = 300;
 const FILES_LISTED = 10;
 /** One call of git gets this much to search, which bounds both its arguments and its output. */
@@ -58,6 +60,7 @@ function meaningsOf(glob: string): string[] {
   return [glob, `${glob}/**`, ...(glob.includes('/') ? [] : [`**/${glob}`])];
 }
 
+/** Git quotes a pattern that it cannot compile, which the model would not know again after `toPcre`. */
 function explain(failure: string): string {
   const flaw = /'\(\*ANYCRLF\).*': (.+)/.exec(failure)?.[1];
   return flaw
@@ -97,7 +100,7 @@ async function search(pattern: string, names: string[], { root, git }: ToolConte
   return [
     ...(lines.length > 0 ? lines : [`No line matches in ${counted(names.length, 'file')}.`]),
     ...note('Not UTF-8, so only their ASCII can be matched or shown', notUtf8),
-    ...note(`Over ${MAX_READ_MB} MB, so search them through bash`, tooLarge),
+    ...note(`Over ${MAX_FILE_MB} MB, so search them through bash`, tooLarge),
   ];
 }
 
@@ -118,7 +121,7 @@ function* batches(root: string, names: string[], tooLarge: string[]): Generator<
   let bytes = 0;
   for (const [at, name] of names.entries()) {
     const file = textFile(root, name);
-    if (file && file.size > MAX_READ_MB * 2 ** 20) tooLarge.push(name);
+    if (file && file.size > MAX_FILE_MB * 2 ** 20) tooLarge.push(name);
     else if (file) {
       files.push(file.path);
       bytes += file.size;

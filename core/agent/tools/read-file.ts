@@ -3,14 +3,15 @@ import type { FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { shellWord } from '../../text/format';
-import { explainingErrors, isBinary, MAX_READ_MB, requireRegular, resolveInWorktree } from './file-access';
+import { explainingErrors, isBinary, requireRegular, resolveInWorktree } from './file-access';
 import { type FileTool, type ToolContext, ToolError } from './file-tool';
 import { omittable } from './omittable';
 
 const OUTPUT = 'output:';
 const PAGE_BYTES = 24_000;
 const CHUNK_BYTES = 256 * 1024;
-const COUNTED_BYTES = MAX_READ_MB * 2 ** 20;
+/** Lines are counted this far into a file, since a sparse one can be of any size. */
+const COUNTED_BYTES = 100 * 2 ** 20;
 const NEWLINE = 0x0a;
 
 /** A count of 0 stands for the default. */
@@ -68,7 +69,7 @@ function present(page: Page, offset: number, path: string): string {
   if (offset > totalLines) {
     throw new ToolError(
       uncounted
-        ? `Line ${offset} is not in the first ${MAX_READ_MB} MB of ${path}. Read it through bash, with sed or tail.`
+        ? `Line ${offset} is not in the first ${COUNTED_BYTES / 2 ** 20} MB of ${path}. Read it through bash, with sed or tail.`
         : `${path} ends at line ${totalLines}, before offset ${offset}. Give a smaller offset.`,
     );
   }
