@@ -60,7 +60,7 @@ function meaningsOf(glob: string): string[] {
   return [glob, `${glob}/**`, ...(glob.includes('/') ? [] : [`**/${glob}`])];
 }
 
-/** Git quotes a pattern that it cannot compile, which the model would not know again after `toPcre`. */
+/** Git's words for a bad pattern quote what `toPcre` made of it, so only their reason is passed on. */
 function explain(failure: string): string {
   const flaw = /'\(\*ANYCRLF\).*': (.+)/.exec(failure)?.[1];
   return flaw
@@ -91,12 +91,8 @@ async function search(pattern: string, names: string[], { root, git }: ToolConte
   }
   const note = (why: string, files: string[]): string[] =>
     files.length > 0 ? [`[${why}: ${listed(files, FILES_LISTED)}.]`] : [];
-  if (lines.length > MAX_MATCHES)
-    lines.splice(
-      MAX_MATCHES,
-      Infinity,
-      `[Stopped after ${MAX_MATCHES} matches. Narrow the pattern or path_glob.]`,
-    );
+  const stopped = `[Stopped after ${MAX_MATCHES} matches. Narrow the pattern or path_glob.]`;
+  if (lines.length > MAX_MATCHES) lines.splice(MAX_MATCHES, Infinity, stopped);
   return [
     ...(lines.length > 0 ? lines : [`No line matches in ${counted(names.length, 'file')}.`]),
     ...note('Not UTF-8, so only their ASCII can be matched or shown', notUtf8),
@@ -115,7 +111,7 @@ function toPcre(pattern: string): string {
   return `(*ANYCRLF)(?:${translated})(?<!\\r)`;
 }
 
-/** Yields the text files among `names`, by their real paths. Those that git should not load go to `tooLarge`. */
+/** Yields the text files among `names`, by their real paths. Files above the limit go to `tooLarge`. */
 function* batches(root: string, names: string[], tooLarge: string[]): Generator<string[]> {
   let files: string[] = [];
   let bytes = 0;
@@ -126,10 +122,8 @@ function* batches(root: string, names: string[], tooLarge: string[]): Generator<
       files.push(file.path);
       bytes += file.size;
     }
-    if (
-      files.length > 0 &&
-      (bytes > BATCH.bytes || (at + 1) % BATCH.files === 0 || at + 1 === names.length)
-    ) {
+    const isFull = bytes > BATCH.bytes || (at + 1) % BATCH.files === 0;
+    if (files.length > 0 && (isFull || at + 1 === names.length)) {
       yield files;
       [files, bytes] = [[], 0];
     }

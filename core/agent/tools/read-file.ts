@@ -28,6 +28,14 @@ const schema = z.object({
   limit: count.describe('The most lines to show. Default: as many as fit on a page.'),
 });
 
+interface PageRequest {
+  path: string;
+  size: number;
+  isOutput: boolean;
+  offset: number;
+  limit: number;
+}
+
 export const readFileTool: FileTool<z.infer<typeof schema>> = {
   name: 'read_file',
   description:
@@ -49,8 +57,8 @@ export const readFileTool: FileTool<z.infer<typeof schema>> = {
 
       const handle = await fs.promises.open(file);
       try {
-        const request = { offset: offset || 1, limit: limit || Infinity, wrap: isOutput };
-        return { text: present(await readPage(handle, request, context.signal), request.offset, path) };
+        const request = { path, size, isOutput, offset: offset || 1, limit: limit || Infinity };
+        return { text: await readPage(handle, request, context.signal) };
       } finally {
         await handle.close();
       }
@@ -64,83 +72,50 @@ function outputFile(path: string, { outputsDir }: ToolContext): string {
   throw new ToolError(`There is no ${path}. Use the name exactly as the result that was cut gave it.`);
 }
 
-function present(page: Page, offset: number, path: string): string {
-  const { text, lastLine, totalLines, uncounted, cut } = page;
-  if (offset > totalLines) {
+/** Returns whole lines up to the size of a page, and a note on the rest. Memory does not grow with the file. */
+async function readPage(file: FileHandle, request: PageRequest, signal: AbortSignal): Promise<string> {
+  const { path, size, isOutput, offset, limit } = request;
+  const { start, totalLines } = await locate(file, request, signal);
+  const isCounted = size <= COUNTED_BYTES;
+  if (start === undefined) {
     throw new ToolError(
-      uncounted
-        ? `Line ${offset} is not in the first ${COUNTED_BYTES / 2 ** 20} MB of ${path}. Read it through bash, with sed or tail.`
-        : `${path} ends at line ${totalLines}, before offset ${offset}. Give a smaller offset.`,
+      isCounted
+        ? `${path} ends at line ${totalLines}, before offset ${offset}. Give a smaller offset.`
+        : `Line ${offset} is not in the first ${COUNTED_BYTES / 2 ** 20} MB of ${path}. Read it through bash, with sed or tail.`,
     );
   }
 
+  const bytes = await readAt(file, start, Buffer.alloc(PAGE_BYTES));
+  const { end, lines } = wholeLines(bytes, limit, start + bytes.length >= size);
+  const isCut = lines === 0;
+  const shown = isCut ? bytes : bytes.subarray(0, end);
+  const text = new TextDecoder().decode(shown);
+  const lastLine = offset + Math.max(lines - 1, 0);
+  // Only UTF-8 encodes back to the same bytes. A line that was cut may end within a character.
+  const isUtf8 = shown.includes(isCut ? text.replace(/\uFFFD$/, '') : text);
+
   const notes: string[] = [];
-  if (!page.isUtf8 && !path.startsWith(OUTPUT))
+  if (!isUtf8 && !isOutput)
     notes.push('This file is not UTF-8: \uFFFD stands for bytes that cannot be shown.');
-  if (offset > 1 || lastLine < totalLines || cut)
-    notes.push(`Lines ${offset}-${lastLine} of ${uncounted ? 'at least ' : ''}${totalLines}.`);
-  if (notes.length === 0) return text;
-  if (cut && !path.startsWith(OUTPUT)) {
+  if (offset > 1 || lastLine < totalLines || isCut)
+    notes.push(`Lines ${offset}-${lastLine} of ${isCounted ? '' : 'at least '}${totalLines}.`);
+  if (isCut && !isOutput) {
     const slice = `sed -n ${offset}p < ${shellWord(path)} | cut -b ${PAGE_BYTES + 1}-${2 * PAGE_BYTES}`;
     notes.push(`This line was cut after ${PAGE_BYTES} bytes. For its next part, run \`${slice}\`.`);
   }
   if (lastLine < totalLines) notes.push(`Go on with offset ${lastLine + 1}.`);
-  return `${text}${text.endsWith('\n') ? '' : '\n'}[${notes.join(' ')}]`;
+  return notes.length === 0 ? text : `${text}${text.endsWith('\n') ? '' : '\n'}[${notes.join(' ')}]`;
 }
 
-interface PageRequest {
-  /** Lines count from 1. */
-  offset: number;
-  limit: number;
-  /** Each pageful of a longer line counts as a line of its own, so that paging reaches all of it. */
-  wrap: boolean;
-}
-
-interface Page {
-  text: string;
-  lastLine: number;
-  totalLines: number;
-  /** The file goes on beyond the lines that were counted. */
-  uncounted: boolean;
-  isUtf8: boolean;
-  /** The page is only the start of its one line. */
-  cut: boolean;
-}
-
-/** Reads whole lines up to the size of a page. Memory does not grow with the file or its lines. */
-async function readPage(file: FileHandle, request: PageRequest, signal: AbortSignal): Promise<Page> {
-  const { size } = await file.stat();
-  const { start, totalLines } = await locate(file, request, signal);
-  const bytes = await readAt(file, start ?? size, Buffer.alloc(PAGE_BYTES));
-  const reachesEnd = (start ?? size) + bytes.length >= size;
-  let end = 0;
-  let lines = 0;
-  while (lines < request.limit && end < bytes.length) {
+/** Counts the whole lines in `bytes`, up to `limit`, and finds where the last of them ends. */
+function wholeLines(bytes: Buffer, limit: number, endsFile: boolean): { end: number; lines: number } {
+  let [end, lines] = [0, 0];
+  for (; lines < limit && end < bytes.length; lines++) {
     const newline = bytes.indexOf(NEWLINE, end);
-    if (newline < 0 && !reachesEnd) break;
+    if (newline < 0 && !endsFile) break;
     end = newline < 0 ? bytes.length : newline + 1;
-    lines++;
   }
-  const cut = lines === 0 && !reachesEnd;
-  const shown = cut ? bytes : bytes.subarray(0, end);
-  return {
-    text: new TextDecoder().decode(shown),
-    lastLine: request.offset + Math.max(lines - 1, 0),
-    totalLines,
-    uncounted: size > COUNTED_BYTES,
-    isUtf8: decodes(shown, cut),
-    cut,
-  };
-}
-
-/** A page that was cut may end within a character. */
-function decodes(bytes: Buffer, cut: boolean): boolean {
-  try {
-    new TextDecoder('utf-8', { fatal: true }).decode(bytes, { stream: cut });
-    return true;
-  } catch {
-    return false;
-  }
+  return { end, lines };
 }
 
 async function readAt(file: FileHandle, position: number, buffer: Buffer): Promise<Buffer> {
@@ -151,7 +126,7 @@ async function readAt(file: FileHandle, position: number, buffer: Buffer): Promi
 /** Counts the lines, and finds the byte at which line `offset` starts. */
 async function locate(
   file: FileHandle,
-  { offset, wrap }: PageRequest,
+  { offset, isOutput }: PageRequest,
   signal: AbortSignal,
 ): Promise<{ start: number | undefined; totalLines: number }> {
   let start: number | undefined;
@@ -160,7 +135,8 @@ async function locate(
   const endLineAt = (end: number): void => {
     while (lineStart < end) {
       if (++totalLines === offset) start = lineStart;
-      lineStart = wrap ? Math.min(end, lineStart + PAGE_BYTES) : end;
+      // Each pageful of an output's long line counts as a line, so that paging reaches all of it.
+      lineStart = isOutput ? Math.min(end, lineStart + PAGE_BYTES) : end;
     }
   };
 
