@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { type Setting, SETTINGS } from '../../core/inputs/settings/catalogue';
-import { type Resolved, resolveSettings, type Source } from '../../core/inputs/settings/resolve-settings';
+import { type Resolved, resolveSettings, type Source } from '../../core/inputs/settings/load-settings';
+import { SHORTEST_KEY } from '../../core/text/api-keys';
 import { type Context, EXIT, type Result } from '../command';
 import { type Span, styled } from '../terminal';
 
@@ -13,7 +14,7 @@ interface Row {
 
 /** The tail tells two keys apart; of a short key it would give away too much. */
 function maskKey(key: string): string {
-  return `set (…${key.length >= 12 ? key.slice(-4) : ''})`;
+  return `set (…${key.length >= SHORTEST_KEY ? key.slice(-4) : ''})`;
 }
 
 function withoutCredentials(name: string, text: string): string {

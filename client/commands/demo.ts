@@ -4,10 +4,10 @@ import path from 'node:path';
 import { Repo } from '../../core/git/repo';
 import { git } from '../../core/git/run';
 import { withEnvFile } from '../../core/inputs/settings/environment';
+import { sandboxFor } from '../../core/sandbox';
 import { messageOf } from '../../core/system/errors';
 import type { Env } from '../../core/system/home';
 import { packageFile } from '../../core/system/package';
-import { proveSandbox } from '../../worker/probes';
 import type { Context, Result } from '../command';
 import { playScript } from '../demo/script';
 import { startScriptedModel } from '../demo/scripted-model';
@@ -48,7 +48,7 @@ function demoEnv({ env, home }: Context, url: string, scratch: string): Env {
 /** The script's commands are our own, so the demo can do without. */
 async function hasSandbox({ env, out }: Context): Promise<boolean> {
   try {
-    await proveSandbox(env, (line) => out.warn(line));
+    await sandboxFor({ sandbox: true }).prove(env, (line) => out.warn(line));
     return true;
   } catch (error) {
     out.warn(

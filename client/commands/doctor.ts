@@ -1,13 +1,9 @@
-import { loadSettings } from '../../core/inputs/settings/load-settings';
+import { loadSettings, resolveSettings } from '../../core/inputs/settings/load-settings';
 import type { Settings } from '../../core/inputs/settings/model';
-import { resolveSettings } from '../../core/inputs/settings/resolve-settings';
+import { sandboxFor } from '../../core/sandbox';
 import { counted } from '../../core/text/format';
-import { proveSandbox } from '../../worker/probes';
 import { type Context, EXIT, type Result } from '../command';
-import { checkEndpoint } from '../doctor/endpoints';
-import { examine, type Finding, skipped } from '../doctor/finding';
-import { checkGit } from '../doctor/git';
-import { checkTemporal } from '../doctor/temporal';
+import { checkEndpoint, checkGit, checkTemporal, examine, type Finding, skipped } from '../doctor/checks';
 import { styled, type Terminal } from '../terminal';
 
 const COLOURS = { ok: 'green', failed: 'red', skipped: 'dim' } as const;
@@ -34,7 +30,7 @@ async function* findings({ env, home, out }: Context): AsyncGenerator<Finding> {
   yield resolveSettings(env).values.sandbox === false
     ? skipped('sandbox', 'TILTH_SANDBOX is off, so commands run with all your rights.')
     : examine('sandbox', async () => {
-        await proveSandbox(env, say);
+        await sandboxFor({ sandbox: true }).prove(env, say);
         return { summary: 'A command ran, and its write outside was refused.' };
       });
 

@@ -1,4 +1,5 @@
 import type { Repo } from '../../core/git/repo';
+import { sandboxFor } from '../../core/sandbox';
 import { keySource } from '../../core/session/key-source';
 import { assertAtRest, assertCommitted } from '../../core/session/landing/workspace';
 import { planEvent, type Reading, takeReading } from '../../core/session/plan';
@@ -8,7 +9,6 @@ import type { SessionRecord } from '../../core/session/record/session-record';
 import { type DoneJob, type SessionState, WORKSPACE } from '../../core/session/record/state';
 import { headRef, openSource } from '../../core/session/source';
 import { ensureTarget, firstTerms } from '../../core/session/tilth-0.2/missing-facts';
-import { proveSandbox } from '../../worker/probes';
 import { type Context, EXIT, type Result } from '../command';
 import { printCheck, reportDone } from '../landing/done-report';
 import { attend, exclusively, handOver } from '../landing/job';
@@ -41,8 +41,8 @@ async function request(context: Context, record: SessionRecord, repo: Repo): Pro
   await assertProvable(record, repo);
   record.unmask(keySource(context.home));
   const [{ plan, notes }, terms] = [readChecks(state), firstTerms(state, env)];
-  if ((terms ?? state.terms).limits.sandbox && proofChecks(state, plan).length > 0)
-    await proveSandbox(env, (line) => out.warn(line));
+  if (proofChecks(state, plan).length > 0)
+    await sandboxFor((terms ?? state.terms).limits).prove(env, (line) => out.warn(line));
   await reachTemporal(context);
   await ensureTarget(record, repo);
   record.update(() => {

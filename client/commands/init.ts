@@ -1,3 +1,4 @@
+import { DEFAULT_LIMITS } from '../../core/inputs/settings/model';
 import { makePrivateDir } from '../../core/system/files';
 import { cannotCreate, createFile } from '../authoring/create-file';
 import type { Context, Result } from '../command';
@@ -17,11 +18,11 @@ TILTH_WORKER_MODEL=
 # TILTH_EVALUATOR_API_KEY=
 
 # Caps. The spend is in USD for a whole session; 0 evaluator calls is no limit.
-# TILTH_MAX_TOKEN_DOLLAR_SPEND=10
-# TILTH_MAX_WALL_CLOCK_MINUTES=120
-# TILTH_MAX_ITERATIONS_PER_TASK=200
-# TILTH_MAX_EVALUATOR_CALLS_PER_TASK=0
-# TILTH_MAX_PARALLEL_TASKS=4
+# TILTH_MAX_TOKEN_DOLLAR_SPEND=${DEFAULT_LIMITS.usd}
+# TILTH_MAX_WALL_CLOCK_MINUTES=${DEFAULT_LIMITS.minutes}
+# TILTH_MAX_ITERATIONS_PER_TASK=${DEFAULT_LIMITS.iterations}
+# TILTH_MAX_EVALUATOR_CALLS_PER_TASK=${DEFAULT_LIMITS.evaluations}
+# TILTH_MAX_PARALLEL_TASKS=${DEFAULT_LIMITS.parallel}
 
 # For a model that tilth does not know: USD per million tokens as in,out, and its window.
 # TILTH_WORKER_PRICE=3,15

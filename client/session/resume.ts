@@ -1,6 +1,7 @@
 // Resuming from the CLI, which `resume` and `revise` share.
 import type { Task } from '../../core/inputs/feature/model';
 import { type LimitFlags, loadSettings, parseLimitFlags } from '../../core/inputs/settings/load-settings';
+import { sandboxFor } from '../../core/sandbox';
 import { keySource } from '../../core/session/key-source';
 import { keysOf } from '../../core/session/launch';
 import type { Drops } from '../../core/session/plan';
@@ -17,7 +18,6 @@ import {
 import { openSource } from '../../core/session/source';
 import { ensureTarget } from '../../core/session/tilth-0.2/missing-facts';
 import { acquireLock } from '../../core/system/lock';
-import { proveSandbox } from '../../worker/probes';
 import type { Context, Result } from '../command';
 import { printCaps, report } from '../report';
 import { styled } from '../terminal';
@@ -61,7 +61,7 @@ async function recordIfNeeded(
   }
 
   const terms = termsFor(state.terms, settings.limits, { limits: flags, allowFailing: input.allowFailing });
-  if (terms.limits.sandbox) await proveSandbox(env, (line) => out.warn(line));
+  await sandboxFor(terms.limits).prove(env, (line) => out.warn(line));
   await ensureTarget(record, repo);
   const read = (): ResumePlan =>
     planResume(state, settings.contextFiles, { drops: input.drops ?? 'nothing' });

@@ -5,6 +5,7 @@ import { Repo } from '../../core/git/repo';
 import { readFeature } from '../../core/inputs/feature/read-feature';
 import { type LimitFlags, loadSettings, parseLimitFlags } from '../../core/inputs/settings/load-settings';
 import type { Settings } from '../../core/inputs/settings/model';
+import { sandboxFor } from '../../core/sandbox';
 import { withoutParts } from '../../core/session/cleanup/recovery';
 import { keysOf } from '../../core/session/launch';
 import { readPlan } from '../../core/session/plan';
@@ -15,7 +16,6 @@ import type { SessionRecord } from '../../core/session/record/session-record';
 import { TilthError } from '../../core/system/errors';
 import { isInside } from '../../core/system/files';
 import { listed } from '../../core/text/format';
-import { proveSandbox } from '../../worker/probes';
 import type { Context } from '../command';
 import { styled } from '../terminal';
 import { reachTemporal, saveShell } from './service';
@@ -83,7 +83,7 @@ export async function createSession(context: Context, input: StartInput): Promis
   const [base, target] = await Promise.all([
     baseCommit(repo, input.from),
     repo.currentBranch(),
-    terms.limits.sandbox && proveSandbox(env, (line) => out.warn(line)),
+    sandboxFor(terms.limits).prove(env, (line) => out.warn(line)),
   ]);
   await Promise.all([reachTemporal(context), warnOfUncommitted(context, repo, featureDir)]);
 

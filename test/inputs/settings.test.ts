@@ -1,7 +1,6 @@
 import path from 'node:path';
-import { withEnvFile } from '../../core/inputs/settings/environment';
+import { locateHome, withEnvFile } from '../../core/inputs/settings/environment';
 import { loadSettings, parseLimitFlags } from '../../core/inputs/settings/load-settings';
-import { locateHome } from '../../core/inputs/settings/locate-home';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { refusal } from './support';
 
@@ -124,6 +123,13 @@ describe('the .env file', () => {
     ['A=$OUTER', 'outer'],
     ['A=pa$$word', 'pa$$word'],
     ['A=1\nA=2', '2'],
+    ['A: `b # c`', 'b # c'],
+    ['A="{"a": 1}"', '{"a": 1}'],
+    ['A="one\\ntwo"', 'one\ntwo'],
+    ["A=it's\nB='b'", "it's"],
+    ['A=#1', '#1'],
+    ['A= # why\nB=b', undefined],
+    ['# A=1', undefined],
   ])('reads %j', (text, value) => {
     expect(withEnvFile({ ...homeWith(text), OUTER: 'outer' }).A).toBe(value);
   });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { destructiveReason } from '../../sandbox/destructive';
+import { sandboxFor } from '../../sandbox';
 import { describeEnd, outputExcerpt, outputName, runInWorktree } from '../../session/commands';
 import { callEvent, callFields, type CallStep, resultEvent } from '../../session/tool-calls';
 import { currentBase, undoCutGit, undoWorkersGit } from '../../session/worktrees/follow-user';
@@ -38,7 +38,8 @@ export const bashTool: Tool<z.infer<typeof schema>> = {
       return finish(step, INTERRUPTED, false);
     }
 
-    const reason = session.state.terms.limits.sandbox ? null : destructiveReason(command);
+    const sandbox = sandboxFor(session.state.terms.limits);
+    const reason = await sandbox.refusal(command);
     const hook = { ...callFields(step), hook: 'pre_tool', outcome: reason ? 'block' : 'allow' };
     if (reason) {
       return session.append(
@@ -52,7 +53,7 @@ export const bashTool: Tool<z.infer<typeof schema>> = {
     }
 
     // Whatever moves the branch while the command runs is taken for the worker's doing, so the user's comes first.
-    if (!session.state.terms.limits.sandbox) await currentBase(step);
+    if (!sandbox.protectsGit) await currentBase(step);
     session.append(callEvent(step), { type: 'hook_run', payload: hook });
     const outcome = await runInWorktree(step, {
       command,

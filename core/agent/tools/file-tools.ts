@@ -11,13 +11,12 @@ import { callEvent, type CallStep, refuse, resultEvent } from '../../session/too
 import { MASK, masked } from '../../text/api-keys';
 import { digest } from '../../text/digest';
 import { editFileTool } from './edit-file';
-import { checkWritable, explainingErrors, requireEditable } from './file-access';
+import { checkWritable, explainingErrors, requireEditable, resolveInWorktree } from './file-access';
 import { type FileTool, type ToolContext, ToolError, type ToolOutput } from './file-tool';
 import { globTool } from './glob';
 import { grepTool } from './grep';
 import { readFileTool } from './read-file';
 import type { Tool } from './tool';
-import { resolveInWorktree } from './worktree-path';
 import { writeFileTool } from './write-file';
 
 const PLAIN_TOOLS: FileTool[] = [readFileTool, writeFileTool, editFileTool, globTool, grepTool];
@@ -33,6 +32,7 @@ function contextOf({ session, worktree, key, signal }: CallStep): ToolContext {
     secrets,
     signal,
     listFiles: () => worktree.listFiles(),
+    git: (args, options) => worktree.git(args, options),
     keepOutput(text) {
       fs.mkdirSync(paths.outputs, { recursive: true });
       fs.writeFileSync(paths.output(outputName(key)), masked(text, secrets));

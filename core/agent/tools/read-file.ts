@@ -1,16 +1,20 @@
 import fs from 'node:fs';
+import type { FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { shellWord } from '../../text/format';
-import { explainingErrors, looksBinary, requireRegular } from './file-access';
+import { explainingErrors, isBinary, requireRegular, resolveInWorktree } from './file-access';
 import { type FileTool, type ToolContext, ToolError } from './file-tool';
-import { COUNTED_BYTES, type Page, PAGE_BYTES, readAt, readPage } from './read-page';
 import { omittable } from './tool';
-import { resolveInWorktree } from './worktree-path';
 
 const OUTPUT = 'output:';
+const PAGE_BYTES = 24_000;
+const CHUNK_BYTES = 256 * 1024;
+/** Lines are counted this far into a file, since a sparse one can be of any size. */
+const COUNTED_BYTES = 100 * 2 ** 20;
+const NEWLINE = 0x0a;
 
-/** 0 stands for the default. */
+/** A count of 0 stands for the default. */
 const count = omittable(z.number().int().min(0));
 
 const schema = z.object({
@@ -23,6 +27,14 @@ const schema = z.object({
   offset: count.describe('The first line to show, counting from 1. Default: 1.'),
   limit: count.describe('The most lines to show. Default: as many as fit on a page.'),
 });
+
+interface PageRequest {
+  path: string;
+  size: number;
+  isOutput: boolean;
+  offset: number;
+  limit: number;
+}
 
 export const readFileTool: FileTool<z.infer<typeof schema>> = {
   name: 'read_file',
@@ -37,16 +49,16 @@ export const readFileTool: FileTool<z.infer<typeof schema>> = {
       const file = isOutput ? outputFile(path, context) : resolveInWorktree(context.root, path);
       const { size } = requireRegular(fs.lstatSync(file), path);
       if (size === 0) return { text: `[${path} is empty.]` };
+      if (!isOutput && isBinary(file)) {
+        throw new ToolError(
+          `${path} is binary, or text that is not UTF-8 (${size} bytes). Look at it through bash, with \`file\` or \`od -c\`.`,
+        );
+      }
 
       const handle = await fs.promises.open(file);
       try {
-        if (!isOutput && looksBinary(await readAt(handle, 0, Buffer.alloc(PAGE_BYTES)))) {
-          throw new ToolError(
-            `${path} is binary, or text that is not UTF-8 (${size} bytes). Look at it through bash, with \`file\` or \`od -c\`.`,
-          );
-        }
-        const request = { offset: offset || 1, limit: limit || Infinity, wrap: isOutput };
-        return { text: present(await readPage(handle, request, context.signal), request.offset, path) };
+        const request = { path, size, isOutput, offset: offset || 1, limit: limit || Infinity };
+        return { text: await readPage(handle, request, context.signal) };
       } finally {
         await handle.close();
       }
@@ -60,26 +72,84 @@ function outputFile(path: string, { outputsDir }: ToolContext): string {
   throw new ToolError(`There is no ${path}. Use the name exactly as the result that was cut gave it.`);
 }
 
-function present(page: Page, offset: number, path: string): string {
-  const { text, lastLine, totalLines, uncounted, cut } = page;
-  if (offset > totalLines) {
+/** Returns whole lines up to the size of a page, and a note on the rest. Memory does not grow with the file. */
+async function readPage(file: FileHandle, request: PageRequest, signal: AbortSignal): Promise<string> {
+  const { path, size, isOutput, offset, limit } = request;
+  const { start, totalLines } = await locate(file, request, signal);
+  const isCounted = size <= COUNTED_BYTES;
+  if (start === undefined) {
     throw new ToolError(
-      uncounted
-        ? `Line ${offset} is not in the first ${COUNTED_BYTES / 2 ** 20} MB of ${path}. Read it through bash, with sed or tail.`
-        : `${path} ends at line ${totalLines}, before offset ${offset}. Give a smaller offset.`,
+      isCounted
+        ? `${path} ends at line ${totalLines}, before offset ${offset}. Give a smaller offset.`
+        : `Line ${offset} is not in the first ${COUNTED_BYTES / 2 ** 20} MB of ${path}. Read it through bash, with sed or tail.`,
     );
   }
 
+  const bytes = await readAt(file, start, Buffer.alloc(PAGE_BYTES));
+  const { end, lines } = wholeLines(bytes, limit, start + bytes.length >= size);
+  const isCut = lines === 0;
+  const shown = isCut ? bytes : bytes.subarray(0, end);
+  const text = new TextDecoder().decode(shown);
+  const lastLine = offset + Math.max(lines - 1, 0);
+  // Only UTF-8 encodes back to the same bytes. A line that was cut may end within a character.
+  const isUtf8 = shown.includes(isCut ? text.replace(/\uFFFD$/, '') : text);
+
   const notes: string[] = [];
-  if (!page.isUtf8 && !path.startsWith(OUTPUT))
+  if (!isUtf8 && !isOutput)
     notes.push('This file is not UTF-8: \uFFFD stands for bytes that cannot be shown.');
-  if (offset > 1 || lastLine < totalLines || cut)
-    notes.push(`Lines ${offset}-${lastLine} of ${uncounted ? 'at least ' : ''}${totalLines}.`);
-  if (notes.length === 0) return text;
-  if (cut && !path.startsWith(OUTPUT)) {
+  if (offset > 1 || lastLine < totalLines || isCut)
+    notes.push(`Lines ${offset}-${lastLine} of ${isCounted ? '' : 'at least '}${totalLines}.`);
+  if (isCut && !isOutput) {
     const slice = `sed -n ${offset}p < ${shellWord(path)} | cut -b ${PAGE_BYTES + 1}-${2 * PAGE_BYTES}`;
     notes.push(`This line was cut after ${PAGE_BYTES} bytes. For its next part, run \`${slice}\`.`);
   }
   if (lastLine < totalLines) notes.push(`Go on with offset ${lastLine + 1}.`);
-  return `${text}${text.endsWith('\n') ? '' : '\n'}[${notes.join(' ')}]`;
+  return notes.length === 0 ? text : `${text}${text.endsWith('\n') ? '' : '\n'}[${notes.join(' ')}]`;
+}
+
+/** Counts the whole lines in `bytes`, up to `limit`, and finds where the last of them ends. */
+function wholeLines(bytes: Buffer, limit: number, endsFile: boolean): { end: number; lines: number } {
+  let [end, lines] = [0, 0];
+  for (; lines < limit && end < bytes.length; lines++) {
+    const newline = bytes.indexOf(NEWLINE, end);
+    if (newline < 0 && !endsFile) break;
+    end = newline < 0 ? bytes.length : newline + 1;
+  }
+  return { end, lines };
+}
+
+async function readAt(file: FileHandle, position: number, buffer: Buffer): Promise<Buffer> {
+  const { bytesRead } = await file.read({ buffer, position });
+  return buffer.subarray(0, bytesRead);
+}
+
+/** Counts the lines, and finds the byte at which line `offset` starts. */
+async function locate(
+  file: FileHandle,
+  { offset, isOutput }: PageRequest,
+  signal: AbortSignal,
+): Promise<{ start: number | undefined; totalLines: number }> {
+  let start: number | undefined;
+  let totalLines = 0;
+  let lineStart = 0;
+  const endLineAt = (end: number): void => {
+    while (lineStart < end) {
+      if (++totalLines === offset) start = lineStart;
+      // Each pageful of an output's long line counts as a line, so that paging reaches all of it.
+      lineStart = isOutput ? Math.min(end, lineStart + PAGE_BYTES) : end;
+    }
+  };
+
+  const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
+  let size = 0;
+  while (size < COUNTED_BYTES) {
+    signal.throwIfAborted();
+    const chunk = await readAt(file, size, buffer);
+    if (chunk.length === 0) break;
+    for (let at = chunk.indexOf(NEWLINE); at >= 0; at = chunk.indexOf(NEWLINE, at + 1))
+      endLineAt(size + at + 1);
+    size += chunk.length;
+  }
+  endLineAt(size);
+  return { start, totalLines };
 }

@@ -1,6 +1,7 @@
 // What the log adds up to. `fold.ts` builds it, and nothing else changes it.
 import type { Task } from '../../inputs/feature/model';
 import { compareTaskIds } from '../../inputs/feature/task-id';
+import { DEFAULT_LIMITS } from '../../inputs/settings/model';
 import type { PromptSize } from '../../llm/size';
 import type { Reply, ToolCall } from '../../llm/transcript';
 import type {
@@ -265,7 +266,6 @@ export function emptyUsage(): Usage {
 }
 
 export function emptyState(id: string): SessionState {
-  const limits = { usd: 10, minutes: 120, iterations: 200, evaluations: 0, parallel: 4, sandbox: true };
   return {
     id,
     format: 0,
@@ -280,7 +280,7 @@ export function emptyState(id: string): SessionState {
     models: { worker: '', evaluator: '' },
     run: 1,
     revision: 0,
-    terms: { limits, configured: limits, allow_failing: false },
+    terms: { limits: DEFAULT_LIMITS, configured: DEFAULT_LIMITS, allow_failing: false },
     plan: null,
     added: [],
     tasks: new Map(),

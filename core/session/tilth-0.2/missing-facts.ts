@@ -1,6 +1,6 @@
 // What Tilth 0.2 did not record, found in the repo and the settings when a command first needs it.
 import type { Repo } from '../../git/repo';
-import { resolveSettings } from '../../inputs/settings/resolve-settings';
+import { resolveSettings } from '../../inputs/settings/load-settings';
 import type { Env } from '../../system/home';
 import { planEvent, rereadPlan } from '../plan';
 import type { RunTerms } from '../record/events';
