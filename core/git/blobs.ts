@@ -1,6 +1,6 @@
 // Reads the content of tree entries in bounded memory and time, however many and large they are.
+import { ABSENT, type Entry, GITLINK } from './listings';
 import { git, gitBytes, GitError, type Place } from './run';
-import { ABSENT, type Entry, GITLINK } from './trees';
 
 const MIB = 2 ** 20;
 export const LARGEST_READ_BYTES = 100 * MIB;

@@ -3,17 +3,14 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { TilthError } from '../system/errors';
 import { readText, writeText } from '../system/files';
-import { namesIn, removeFolder, writeGitFile } from './admin-dir';
-import { writeHead } from './head';
+import { namesIn, removeFolder, writeGitFile, writeHead } from './admin-dir';
 import { readLeftOut, whyLeftOut } from './left-out';
-import { type Area, installIndex, type PrivateIndex, withIndex } from './private-index';
+import { GITLINK, pathsOf, readStatus, treeChanges } from './listings';
+import { installIndex, type PrivateIndex, withIndex } from './private-index';
 import type { Repo } from './repo';
-import { fileAt, git, type GitError, isRefusal, recordBytes } from './run';
+import { type Area, fileAt, git, type GitError, isRefusal, recordBytes } from './run';
 import { refresh, takeSnapshot } from './snapshot';
-import { pathsOf, readStatus } from './status';
-import { obtainSubmodule, type Origin } from './submodule-source';
-import { isCloned, type Submodule, submodulesOf } from './submodules';
-import { GITLINK, treeChanges } from './trees';
+import { isCloned, obtainSubmodule, type Origin, type Submodule, submodulesOf } from './submodules';
 
 export function originOf(repo: Repo): Origin {
   return { checkout: repo.root, gitDirs: [...new Set([repo.gitDir, repo.commonDir])], place: repo.place };

@@ -1,8 +1,8 @@
 // Finds what a merge's conflicts have left in a tree, as opposed to text that only looks like a marker.
 import { Blobs } from './blobs';
+import { ABSENT, type Entry, GITLINK, type TreeChange, treeChanges } from './listings';
 import type { Repo } from './repo';
 import { gitRecords, type Place, recordBytes, recordText } from './run';
-import { ABSENT, type Entry, GITLINK, type TreeChange, treeChanges } from './trees';
 
 export interface Merge {
   /** The commit that the work was merged onto. */

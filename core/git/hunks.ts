@@ -2,8 +2,8 @@
 import fs from 'node:fs/promises';
 import os from 'node:os';
 import path from 'node:path';
+import { visible } from './content';
 import { gitBytes, type Place } from './run';
-import { visible } from './visible-text';
 
 export interface TextPair {
   before: Buffer;

@@ -2,11 +2,10 @@
 import fs from 'node:fs';
 import { namesIn } from './admin-dir';
 import { readLeftOut, whyLeftOut } from './left-out';
-import { type Area, cacheFile } from './private-index';
-import { git, gitRecords, recordText } from './run';
-import { pathsOf, readStatus } from './status';
+import { ABSENT, GITLINK, pathsOf, readStatus } from './listings';
+import { cacheFile } from './private-index';
+import { type Area, git, gitRecords, recordText } from './run';
 import { isCloned, knownSubmodules, type Submodule } from './submodules';
-import { ABSENT, GITLINK } from './trees';
 
 export function headOf(area: Area): Promise<string> {
   return git(area, ['rev-parse', '--verify', 'HEAD']);

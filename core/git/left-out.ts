@@ -5,10 +5,10 @@ import path from 'node:path';
 import { z } from 'zod';
 import { readJson, writeJson } from '../system/files';
 import { digest } from '../text/digest';
-import { type Area, withIndex } from './private-index';
+import type { StatusEntry } from './listings';
+import { withIndex } from './private-index';
 import type { Repo } from './repo';
-import { fileAt, git, gitRecords, recordOf } from './run';
-import type { StatusEntry } from './status';
+import { type Area, fileAt, git, gitRecords, recordOf } from './run';
 
 /** A secret is a small file, or one of a few in a folder. What is larger, such as `node_modules`, goes by path alone. */
 const SECRET = { bytes: 2 ** 20, filesInFolder: 100 };

@@ -5,10 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf } from '../system/errors';
 import { namesIn } from './admin-dir';
-import { git, isRefusal, type Place } from './run';
-
-/** Working files that the model can write, with a git dir that it cannot. */
-export type Area = Place & { gitDir: string };
+import { type Area, git, isRefusal } from './run';
 
 export type PrivateIndex = Area & { index: string };
 

@@ -1,9 +1,8 @@
 import fs from 'node:fs';
 import { type LeftOut, readLeftOut, type Reason, whyLeftOut } from './left-out';
-import { type Area, keepAsCache, type PrivateIndex, withIndex } from './private-index';
-import { fileAt, git, recordBytes, refusal } from './run';
-import { pathsOf, readStatus, type StatusEntry } from './status';
-import { ABSENT, GITLINK } from './trees';
+import { ABSENT, GITLINK, pathsOf, readStatus, type StatusEntry } from './listings';
+import { keepAsCache, type PrivateIndex, withIndex } from './private-index';
+import { type Area, fileAt, git, recordBytes, refusal } from './run';
 
 export const MAX_FILE_MEGABYTES = 100;
 const MAX_TOTAL_MEGABYTES = 1024;

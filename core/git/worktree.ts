@@ -1,11 +1,13 @@
+import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { TilthError } from '../system/errors';
 import { isInside, readText } from '../system/files';
 import * as admin from './admin-dir';
+import { lastMoveOfHead, writeHead } from './admin-dir';
 import { advance, checkOut, isHalfAdvanced, originOf, restore, revertFiles } from './checkout';
-import { NO_LFS_DOWNLOADS } from './config';
-import { lastMoveOfHead, writeHead } from './head';
 import { editedSubmodules, editsInSubmodules, editsSince, headOf, listFiles } from './inspect';
 import {
   hasLostSetup,
@@ -15,10 +17,9 @@ import {
   leaveOutRewritten,
   readLeftOut,
 } from './left-out';
-import { pastPipes } from './pipes';
-import { type Area, dropCache, installIndex, stagedTree, withIndex } from './private-index';
+import { dropCache, installIndex, stagedTree, withIndex } from './private-index';
 import type { Repo } from './repo';
-import { git, isRefusal, type RunOptions } from './run';
+import { type Area, git, isRefusal, NO_LFS_DOWNLOADS, type RunOptions } from './run';
 import { type Snapshot, takeSnapshot } from './snapshot';
 import { mendGitFiles } from './submodules';
 
@@ -233,4 +234,41 @@ async function sharesLfsConfig(repo: Repo, commit: string): Promise<boolean> {
   const found = await repo.git(['cat-file', '--batch-check=%(objectname)'], { input });
   const [users, ours] = found.split('\n');
   return ours === users || !!ours?.endsWith(' missing');
+}
+
+// Git opens `.gitignore` and its like without a look at what they are, and a named pipe never answers.
+
+const PATIENCE_MS = 1000;
+
+/** A pipe holds no data, so nothing is lost with it. */
+function removeIfAwaited(pipe: string): void {
+  try {
+    const fd = fs.openSync(pipe, fs.constants.O_WRONLY | fs.constants.O_NONBLOCK | fs.constants.O_NOFOLLOW);
+    try {
+      fs.unlinkSync(pipe);
+    } finally {
+      fs.closeSync(fd);
+    }
+  } catch {
+    // Opening it in this way fails unless a reader is waiting.
+  }
+}
+
+async function watch(dir: string, signal: AbortSignal): Promise<void> {
+  for (;;) {
+    await sleep(PATIENCE_MS, undefined, { signal });
+    const args = ['.', '-type', 'p', '-path', '*/.git*', '-print0'];
+    // One unreadable folder makes `find` fail, after it has listed the rest.
+    const { stdout } = await promisify(execFile)('find', args, { cwd: dir, signal }).catch(
+      (failure: { stdout: string }) => failure,
+    );
+    for (const pipe of stdout.split('\0').filter(Boolean)) removeIfAwaited(`${dir}/${pipe}`);
+  }
+}
+
+/** Runs git's `work` in `dir`. While that is slow, any pipe that it waits on is removed, and it goes on. */
+export async function pastPipes<T>(dir: string, work: () => Promise<T>): Promise<T> {
+  const ended = new AbortController();
+  watch(dir, ended.signal).catch(() => undefined);
+  return work().finally(() => ended.abort());
 }

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { resolveUrl } from '../../core/git/submodule-source';
+import { resolveUrl } from '../../core/git/submodules';
 import { Worktree } from '../../core/git/worktree';
 import { cleanEnv, commitFiles, git, makeRepo, scratchDir, writeFiles } from '../support/scratch';
 import { addSubmodule, BRANCH, exists, read, tripwire, worktreeOf } from './support';

@@ -2,8 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { Repo } from '../../core/git/repo';
-import { checkoutsOf } from '../../core/session/landing/checkouts';
-import { assertCanFollow, followBranch } from '../../core/session/landing/follow-branch';
+import { assertCanFollow, checkoutsOf, followBranch } from '../../core/session/landing/checkouts';
 import { ALL_KILLS } from '../crash/sample';
 import { cleanEnv, commitFiles, git, makeRepo, scratchDir, writeFiles } from '../support/scratch';
 

@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import fc from 'fast-check';
-import { isBinary } from '../../core/git/binary';
-import { visible } from '../../core/git/visible-text';
+import { isBinary, visible } from '../../core/git/content';
 import { packageFile } from '../../core/system/package';
 import { diffOf } from './support';
 

@@ -1,8 +1,8 @@
 import { splitDiff } from '../../core/agent/roles/evaluator/parts';
-import { summarised } from '../../core/git/file-diff';
+import { summarised } from '../../core/git/diff';
 import { Project } from '../../core/inputs/feature/model';
 import { readProject } from '../../core/inputs/feature/read-project';
-import { sizeObjection } from '../../core/session/checks/reviewable-diff';
+import { sizeObjection } from '../../core/session/checks/objections';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { diffOf, lines } from './support';
 

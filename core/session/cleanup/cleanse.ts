@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { namesIn, removeFolder } from '../../git/admin-dir';
-import { sessionBranch } from '../../git/refs';
+import { headRef, sessionBranch } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { git } from '../../git/run';
 import { Worktree } from '../../git/worktree';
@@ -14,12 +14,10 @@ import { keySource } from '../key-source';
 import { launchedIds, removeLaunch } from '../launch';
 import type { SessionRecord } from '../record/session-record';
 import { shouldRun } from '../record/state';
-import { headRef } from '../source';
 import { gather } from './gather';
-import { detachSubmodules } from './inner-repos';
 import { isRedundant, readRecovery, type Recovery, writeRecovery } from './recovery';
 import { type Remains, remainsOf, type Subject } from './remains';
-import { rescue } from './rescue';
+import { detachSubmodules, rescue } from './rescue';
 
 export interface Cleanup {
   /** Null if there was nothing that other branches lack, or no repo to save it in. */

@@ -7,11 +7,11 @@ import { Worktree } from '../../git/worktree';
 import { isDiskFull } from '../../system/errors';
 import { listed } from '../../text/format';
 import { WORKSPACE } from '../record/state';
+import { recordedFiles } from '../worktrees/recorded-files';
 import { partsInGitDir } from './git-state';
-import { trackedRepos } from './inner-repos';
-import { recordedFiles } from './recorded-files';
 import type { Part, Recovery, SavedWork } from './recovery';
 import type { Remains, Subject } from './remains';
+import { trackedRepos } from './rescue';
 
 export interface Gathered {
   /** Null if there is nothing to save. */

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { canonical, namesIn } from '../../git/admin-dir';
-import { recoveryRef, sessionBranch } from '../../git/refs';
+import { headRef, recoveryRef, sessionBranch } from '../../git/refs';
 import { Repo } from '../../git/repo';
 import { TilthError } from '../../system/errors';
 import { isInside, readText } from '../../system/files';
@@ -11,7 +11,6 @@ import type { Env, Home } from '../../system/home';
 import { sessionDir } from '../record/catalog';
 import { SessionPaths } from '../record/paths';
 import { SessionRecord } from '../record/session-record';
-import { headRef } from '../source';
 
 /** The session that is to be cleaned up. */
 export interface Subject {

@@ -1,9 +1,12 @@
 // Files that cannot be saved in git are moved out of a clean-up's way, never deleted.
 import fs from 'node:fs';
 import path from 'node:path';
-import { namesIn } from '../../git/admin-dir';
+import { canonical, isRealDir, namesIn, registeredAdminDirs, removeFolder } from '../../git/admin-dir';
+import { treeEntries } from '../../git/listings';
+import type { Repo } from '../../git/repo';
+import { git, isRefusal, recordText } from '../../git/run';
 import { codeOf } from '../../system/errors';
-import { makePrivateDir } from '../../system/files';
+import { isInside, makePrivateDir } from '../../system/files';
 import type { Home } from '../../system/home';
 import type { SessionPaths } from '../record/paths';
 
@@ -24,4 +27,96 @@ export async function rescue(home: Home, paths: SessionPaths, folder: string): P
     return fs.promises.cp(folder, to, { recursive: true, verbatimSymlinks: true });
   });
   return to;
+}
+
+// Repos inside a worktree. No commit of the outer repo holds their history, so each is moved aside whole.
+
+/** A submodule's git dir, which lies in that of the worktree, and the folder of its files. */
+interface Clone {
+  gitDir: string;
+  dir: string;
+}
+
+/** The reflog's entries that make no commit. */
+const ONLY_MOVES = /^\w+( (clone|fetch|checkout|branch|reset)\b.*| ?)$/;
+
+const ownsRepo = (dir: string): boolean => isRealDir(path.join(canonical(dir), '.git'));
+
+/** The folders of `tree` in which the user has run `git init` or `git clone`. A snapshot reports only untracked ones. */
+export async function trackedRepos(repo: Repo, worktree: string, tree: string): Promise<string[]> {
+  const folders = (await treeEntries(repo.place, tree, '-d')).map((entry) => recordText(entry.path));
+  return folders.filter((folder) => ownsRepo(path.join(worktree, folder)));
+}
+
+/** `modules` mirrors the folders under `dir`, down to each clone. */
+function clonesUnder(modules: string, dir: string): Clone[] {
+  return namesIn(modules).flatMap((name) => {
+    const clone = { gitDir: path.join(modules, name), dir: path.join(dir, name) };
+    if (!fs.statSync(clone.gitDir).isDirectory()) return [];
+    if (!fs.existsSync(path.join(clone.gitDir, 'HEAD'))) return clonesUnder(clone.gitDir, clone.dir);
+    return [clone, ...clonesUnder(path.join(clone.gitDir, 'modules'), clone.dir)];
+  });
+}
+
+/** Whether a commit or a stash was made in it that was never pushed. One that git cannot read may have some. */
+async function hasOwnCommits(repo: Repo, { gitDir }: Clone): Promise<boolean> {
+  const place = { ...repo.place, gitDir };
+  try {
+    const reflog = await git(place, ['log', '--walk-reflogs', '--all', '--format=%H %gs']);
+    const made = reflog.split('\n').filter((entry) => entry && !ONLY_MOVES.test(entry));
+    const input = made.map((entry) => `${entry.split(' ')[0]}\n`).join('');
+    return (
+      !!input &&
+      !!(await git(place, ['rev-list', '--max-count=1', '--stdin', '--not', '--remotes'], { input }))
+    );
+  } catch (error) {
+    if (isRefusal(error)) return true;
+    throw error;
+  }
+}
+
+/** Gives the folder a `.git` of its own, in one step, so that it is still a repo wherever it is moved. */
+async function embed(repo: Repo, paths: SessionPaths, { gitDir, dir }: Clone): Promise<void> {
+  if (ownsRepo(dir)) return;
+  const staged = paths.file('submodule.staged');
+  await removeFolder(staged);
+  await fs.promises.cp(gitDir, staged, {
+    recursive: true,
+    filter: (from) => from !== path.join(gitDir, 'modules'),
+  });
+  await git(repo.place, ['config', '--file', path.join(staged, 'config'), '--unset', 'core.worktree'], {
+    allow: 5,
+  });
+  fs.mkdirSync(dir, { recursive: true });
+  await removeFolder(path.join(dir, '.git'));
+  fs.renameSync(staged, path.join(dir, '.git'));
+}
+
+/**
+ * Makes a repo that stands alone of each submodule that has commits of its own or lies in a folder that is
+ * `leaving`. Gives their folders.
+ */
+export async function detachSubmodules(
+  repo: Repo,
+  paths: SessionPaths,
+  worktree: string,
+  leaving: string[],
+): Promise<string[]> {
+  const home = canonical(worktree);
+  const clones = registeredAdminDirs(repo.commonDir, home).flatMap((adminDir) =>
+    clonesUnder(path.join(adminDir, 'modules'), worktree),
+  );
+  const detached: string[] = [];
+  for (const clone of clones) {
+    const isLeaving = [...leaving, ...detached].some((folder) => isInside(folder, clone.dir));
+    if (!isLeaving && !(await hasOwnCommits(repo, clone))) continue;
+    const at = path.relative(worktree, clone.dir);
+    // The folder may be gone, or be a link to somewhere else.
+    const dir = isRealDir(path.join(home, at))
+      ? clone.dir
+      : paths.file('submodules', path.basename(worktree), at);
+    await embed(repo, paths, { ...clone, dir });
+    detached.push(dir);
+  }
+  return detached;
 }

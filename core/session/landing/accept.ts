@@ -1,6 +1,6 @@
 // The stages of `accept`. Each looks at git before it acts, so one that was cut is simply taken again.
 import path from 'node:path';
-import { NOTES_REF } from '../../git/refs';
+import { headRef, NOTES_REF } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { TilthError } from '../../system/errors';
 import { withLock } from '../../system/lock';
@@ -8,11 +8,9 @@ import { cleanse } from '../cleanup/cleanse';
 import type { LiveSession } from '../live-session';
 import { AcceptStage, type Approval } from '../record/events';
 import { jobEndEvent } from '../record/jobs';
-import { headRef } from '../source';
 import type { JobWork } from '../step';
-import { followBranch } from './follow-branch';
-import { assertCanLand, isOnTarget, usersCheckouts } from './target';
-import { uncommittedWork } from './workspace';
+import { followBranch, usersCheckouts } from './checkouts';
+import { assertCanLand, isOnTarget, uncommittedWork } from './preconditions';
 
 /** Gives what it leaves for the user to do. */
 type Perform = (session: LiveSession, repo: Repo, approval: Approval) => Promise<string[] | void>;

@@ -1,18 +1,17 @@
 // Makes the accepted tree one commit on the session's branch. Only then is the task done.
+import { headRef } from '../../git/refs';
 import { masked } from '../../text/api-keys';
-import { passChecks, refuseIfEdited } from '../checks/check-submission';
-import { allReusable } from '../checks/run-checks';
+import { allReusable, passChecks, refuseIfEdited } from '../checks/run-checks';
 import { checksFor } from '../proof/standing';
 import { stepOf } from '../record/position';
 import { type Submission, WORKSPACE } from '../record/state';
-import { headRef } from '../source';
 import { steerInterruption } from '../steering';
 import { type AttemptStep, type TaskStep, traceFields } from '../step';
-import { assertBranchIsFree, branchTip } from '../worktrees/branch';
-import { advanceWorkspace, catchUp, currentBase } from '../worktrees/follow-user';
+import { advanceWorkspace, branchTip, catchUp, currentBase } from '../worktrees/follow-user';
 import { moveHead } from '../worktrees/keep';
 import { mergeOnto } from '../worktrees/rebase';
 import { openWorktree, removeTaskFolders } from '../worktrees/worktrees';
+import { assertBranchIsFree } from './checkouts';
 
 function markDone(step: TaskStep, submission: Submission, sha: string): void {
   const common = { step: stepOf(step.task), ...traceFields(step) };

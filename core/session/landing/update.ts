@@ -1,11 +1,10 @@
 // Merging the target's new commits into a session's branch. The merge is made from trees, so no hook runs.
-import { updateRef } from '../../git/refs';
+import { headRef, updateRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { Worktree } from '../../git/worktree';
 import { TilthError } from '../../system/errors';
 import type { SessionRecord } from '../record/session-record';
-import { headRef } from '../source';
-import { usersCheckouts } from './target';
+import { usersCheckouts } from './checkouts';
 
 export interface Merge {
   /** How many commits of the target the branch lacks. */

@@ -1,7 +1,7 @@
 // The user may run git in a session's worktrees at any time. The session builds on what they did, or waits for them.
-import { operationUnderWay } from '../../git/head';
-import { displacedRef } from '../../git/refs';
-import { cherryPick } from '../../git/replay';
+import { operationUnderWay } from '../../git/admin-dir';
+import { displacedRef, headRef } from '../../git/refs';
+import { cherryPick } from '../../git/repo';
 import { isRefusal } from '../../git/run';
 import type { Worktree } from '../../git/worktree';
 import { TilthError } from '../../system/errors';
@@ -9,10 +9,22 @@ import { shellWord, shortSha } from '../../text/format';
 import type { LiveSession } from '../live-session';
 import { WORKSPACE } from '../record/state';
 import { isPlaceholder } from '../source';
-import { branchTip } from './branch';
 import { moveHead } from './keep';
 import { putBack } from './pins';
 import { adoptBase, mergeOnto, type WorkStep } from './rebase';
+
+/** A branch that has been deleted is made again where the session last put it. */
+export async function branchTip(session: LiveSession): Promise<string> {
+  const { branch, tip } = session.state;
+  const repo = await session.repo();
+  const found = await repo.resolve(headRef(branch));
+  if (found) return found;
+  const known = tip && (await repo.resolve(tip));
+  if (!known)
+    throw new TilthError(`The branch ${branch} is gone, and the repo has no commit to make it again at.`);
+  await repo.setRef(headRef(branch), known, null);
+  return known;
+}
 
 /** Going on would mix a task's work with half of the user's merge or rebase, and end it. */
 export function assertNoOperation({ dir, gitDir }: Worktree): void {

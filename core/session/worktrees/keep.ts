@@ -2,17 +2,16 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { canonical, registeredAdminDirs } from '../../git/admin-dir';
-import { displacedRef, keptRef } from '../../git/refs';
+import { displacedRef, headRef, keptRef } from '../../git/refs';
 import type { Snapshot } from '../../git/snapshot';
 import type { Worktree } from '../../git/worktree';
 import { listed, shortSha } from '../../text/format';
 import { commitsLeftBehind, partsInGitDir } from '../cleanup/git-state';
-import { detachSubmodules, trackedRepos } from '../cleanup/inner-repos';
-import { rescue } from '../cleanup/rescue';
+import { detachSubmodules, rescue, trackedRepos } from '../cleanup/rescue';
+import { assertBranchIsFree } from '../landing/checkouts';
 import type { LiveSession } from '../live-session';
 import { occupantOf, WORKSPACE } from '../record/state';
-import { headRef, isPlaceholder } from '../source';
-import { assertBranchIsFree } from './branch';
+import { isPlaceholder } from '../source';
 
 async function keep(session: LiveSession, name: string, commit: string, what: string): Promise<void> {
   const ref = keptRef(session.id, shortSha(name));

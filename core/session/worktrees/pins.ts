@@ -1,9 +1,8 @@
 // Before a check, a setup or a merge changes a worktree, the record pins the tree that its files must end as.
-import { operationUnderWay } from '../../git/head';
+import { operationUnderWay } from '../../git/admin-dir';
+import { ABSENT, pathsOf, treeChanges } from '../../git/listings';
 import { displacedRef } from '../../git/refs';
 import type { Snapshot } from '../../git/snapshot';
-import { pathsOf } from '../../git/status';
-import { ABSENT, treeChanges } from '../../git/trees';
 import type { Worktree } from '../../git/worktree';
 import { digest } from '../../text/digest';
 import { listed } from '../../text/format';

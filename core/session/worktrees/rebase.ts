@@ -1,6 +1,6 @@
 // Moving a task's work onto another commit: the tip after other lanes have landed, or after the user has moved it.
 import { snapshotRef } from '../../git/refs';
-import { replay, type Replayed } from '../../git/replay';
+import { replay, type Replayed } from '../../git/repo';
 import type { Worktree } from '../../git/worktree';
 import { listed, shortSha } from '../../text/format';
 import type { MaybeEvent } from '../record/session-record';

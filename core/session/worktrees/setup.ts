@@ -4,7 +4,7 @@ import { describeEnd, outputName, runInWorktree } from '../commands';
 import type { Cause } from '../record/events';
 import { pendingSetup } from '../record/position';
 import { holdEvent, type SessionStep, type TaskStep } from '../step';
-import { branchTip } from './branch';
+import { branchTip } from './follow-user';
 import { putBackAfterSetup, whilePinned } from './pins';
 import { openWorktree } from './worktrees';
 

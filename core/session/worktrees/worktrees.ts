@@ -5,17 +5,19 @@ import { redoEdit } from '../../agent/tools/file-tools';
 import { snapshotRef, wipRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { isRefusal, unlessRefusal } from '../../git/run';
+import { MAX_FILE_MEGABYTES } from '../../git/snapshot';
 import { Worktree } from '../../git/worktree';
 import { currentSignal } from '../../system/cancellation';
 import { isDiskFull, TilthError } from '../../system/errors';
+import { listed } from '../../text/format';
 import { rescue } from '../cleanup/rescue';
 import { endStrayCommands } from '../commands';
 import type { LiveSession } from '../live-session';
 import { occupantOf, type TaskState, type Work, WORKSPACE } from '../record/state';
-import { branchTip } from './branch';
+import { branchTip } from './follow-user';
 import { keepFromGitDir, keepRemains } from './keep';
 import { releasePin } from './pins';
-import { refillLostFiles } from './power-cut';
+import { recordedFiles } from './recorded-files';
 
 const opened = new WeakMap<Repo, Map<string, Worktree>>();
 
@@ -192,4 +194,36 @@ export async function removeTaskFolders(session: LiveSession, task: TaskState): 
     fs.existsSync(paths.worktree(task.id)) && removeLane(session, task),
     fs.existsSync(paths.temp(task.id)) && Worktree.remove(null, paths.temp(task.id)),
   ]);
+}
+
+// Neither git nor a command syncs the files that it writes, so a power cut can leave them empty or full of zeros.
+
+/** A file's time comes from a coarser clock than the record's, and can lag it by a few milliseconds. */
+const CLOCK_LAG_MS = 10;
+
+/** A file that was written after `openSince` may have been emptied on purpose. */
+function wasLost(file: Buffer, openSince: string | null | undefined): boolean {
+  const stats = fs.existsSync(file) && fs.lstatSync(file);
+  if (!stats || !stats.isFile() || stats.size > MAX_FILE_MEGABYTES * 2 ** 20) return false;
+  if (openSince && stats.mtimeMs >= Date.parse(openSince) - CLOCK_LAG_MS) return false;
+  return fs.readFileSync(file).every((byte) => byte === 0);
+}
+
+/** Gives such files their content back, from the record or from HEAD. */
+export async function refillLostFiles(session: LiveSession, name: string, worktree: Worktree): Promise<void> {
+  const { state } = session;
+  const head = await worktree.head();
+  if (!head) return;
+  const work = occupantOf(state, name)?.work;
+  try {
+    const saved = work ? (await recordedFiles(await session.repo(), head.commit, work)).tree : head.commit;
+    const files = await worktree.revertFiles(saved, (file) =>
+      wasLost(file, state.worktrees.get(name)?.openSince),
+    );
+    const text = `These files had lost their content, as in a power cut, and were restored: ${listed(files)}.`;
+    session.append(files.length > 0 && { type: 'notice', payload: { text } });
+  } catch (error) {
+    // Files that git cannot read are for the worker to mend, when it submits them.
+    if (!isRefusal(error)) throw error;
+  }
 }

@@ -2,8 +2,8 @@
 import { type PrivateIndex, withIndex } from '../../git/private-index';
 import type { Repo } from '../../git/repo';
 import { git, gitBytes, unlessRefusal } from '../../git/run';
+import { RecordedEdit, replayEdit } from '../record/file-edits';
 import { lacksKey } from '../record/masking';
-import { RecordedEdit, replayEdit } from '../record/replay-edit';
 import type { Work } from '../record/state';
 
 /** False if the file is not there to edit, as with an ignored one, or the edit cannot be had. */
