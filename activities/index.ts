@@ -4,7 +4,7 @@ import { compact } from '../core/agent/compaction';
 import { review } from '../core/agent/roles/evaluator/review';
 import { beginTask } from '../core/agent/roles/worker/begin';
 import { runTool } from '../core/agent/run-tool';
-import { checkSubmission } from '../core/session/checks/check-submission';
+import { checkSubmission } from '../core/session/checks/run-checks';
 import { cleanseSession, moveTarget, updateCheckouts, writeNote } from '../core/session/landing/accept';
 import { land } from '../core/session/landing/commit-task';
 import { notify } from '../core/session/notify';

@@ -1,7 +1,11 @@
 import type { Repo } from '../../core/git/repo';
 import { isLanded, readRecovery } from '../../core/session/cleanup/recovery';
-import { assertCanLand, findTarget, isOnTarget } from '../../core/session/landing/target';
-import { assertAtRest } from '../../core/session/landing/workspace';
+import {
+  assertAtRest,
+  assertCanLand,
+  findTarget,
+  isOnTarget,
+} from '../../core/session/landing/preconditions';
 import { takeReading } from '../../core/session/plan';
 import { commitsToLand, proofStanding } from '../../core/session/proof/standing';
 import { Approval } from '../../core/session/record/events';

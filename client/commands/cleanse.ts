@@ -1,5 +1,5 @@
 import { cleanse } from '../../core/session/cleanup/cleanse';
-import { isKeptElsewhere } from '../../core/session/cleanup/elsewhere';
+import { isKeptElsewhere } from '../../core/session/cleanup/recovery';
 import { findRepo, remainsOf } from '../../core/session/cleanup/remains';
 import { assertOpen } from '../../core/session/record/controls';
 import { type SessionState, shouldRun } from '../../core/session/record/state';

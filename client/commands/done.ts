@@ -1,14 +1,15 @@
+import { headRef } from '../../core/git/refs';
 import type { Repo } from '../../core/git/repo';
 import { resolveSettings } from '../../core/inputs/settings/resolve-settings';
 import { keySource } from '../../core/session/key-source';
-import { assertAtRest, assertCommitted } from '../../core/session/landing/workspace';
+import { assertAtRest, assertCommitted } from '../../core/session/landing/preconditions';
 import { planEvent, type Reading, takeReading } from '../../core/session/plan';
 import { proofChecks } from '../../core/session/proof/standing';
 import type { RunTerms } from '../../core/session/record/events';
 import { type DoneJob, nextHandle, openJob } from '../../core/session/record/jobs';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import { type SessionState, WORKSPACE } from '../../core/session/record/state';
-import { ensureTarget, headRef, openSource } from '../../core/session/source';
+import { ensureTarget, openSource } from '../../core/session/source';
 import type { Env } from '../../core/system/home';
 import { proveSandbox } from '../../worker/probes';
 import { type Context, EXIT, type Result } from '../command';

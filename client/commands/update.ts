@@ -1,10 +1,10 @@
+import { headRef } from '../../core/git/refs';
 import type { Repo } from '../../core/git/repo';
 import { Worktree } from '../../core/git/worktree';
-import { findTarget } from '../../core/session/landing/target';
+import { assertAtRest, assertCommitted, findTarget } from '../../core/session/landing/preconditions';
 import { finishUpdate, type Merge, prepareUpdate, tryMerge } from '../../core/session/landing/update';
-import { assertAtRest, assertCommitted } from '../../core/session/landing/workspace';
 import type { SessionRecord } from '../../core/session/record/session-record';
-import { ensureTarget, headRef, openSource } from '../../core/session/source';
+import { ensureTarget, openSource } from '../../core/session/source';
 import { statusOf } from '../../core/session/status';
 import { TilthError } from '../../core/system/errors';
 import { counted, shellWord, shortSha } from '../../core/text/format';

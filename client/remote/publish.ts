@@ -1,8 +1,9 @@
 // Bringing a remote's copy of a session's branch up to date, which `push` and `pr` share.
+import { headRef } from '../../core/git/refs';
 import type { Repo } from '../../core/git/repo';
 import { findRepo } from '../../core/session/cleanup/remains';
 import { SessionRecord } from '../../core/session/record/session-record';
-import { forkPoint, headRef, isPlaceholder, openSource } from '../../core/session/source';
+import { forkPoint, isPlaceholder, openSource } from '../../core/session/source';
 import { TilthError } from '../../core/system/errors';
 import { masked, type Secret } from '../../core/text/api-keys';
 import { shortSha } from '../../core/text/format';

@@ -1,8 +1,8 @@
 // A remote of the user's repo. Reaching it is their own act, so git runs with their hooks and environment.
 import { simpleGit, type SimpleGit } from 'simple-git';
-import { readConfig } from '../../core/git/config';
+import { headRef } from '../../core/git/refs';
 import type { Repo } from '../../core/git/repo';
-import { headRef } from '../../core/session/source';
+import { readConfig } from '../../core/git/run';
 import { messageOf, TilthError } from '../../core/system/errors';
 import { listed } from '../../core/text/format';
 import { redacted, withoutCredentials } from './address';

@@ -1,10 +1,9 @@
 // A task's changes: from the record where a review kept them, and else from git.
 import { z } from 'zod';
-import { diffTrees } from '../../core/git/diff';
-import { OMISSIONS } from '../../core/git/file-diff';
+import { diffTrees, OMISSIONS } from '../../core/git/diff';
+import { headRef } from '../../core/git/refs';
 import { Repo } from '../../core/git/repo';
 import type { TaskState } from '../../core/session/record/state';
-import { headRef } from '../../core/session/source';
 import { messageOf } from '../../core/system/errors';
 import { readJson } from '../../core/system/files';
 import type { Env } from '../../core/system/home';

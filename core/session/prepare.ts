@@ -5,7 +5,7 @@ import type { LiveSession } from './live-session';
 import type { CheckResult } from './record/events';
 import { WORKSPACE } from './record/state';
 import type { SessionStep } from './step';
-import { branchTip } from './worktrees/branch';
+import { branchTip } from './worktrees/follow-user';
 import { setUp } from './worktrees/setup';
 import { openWorktree, reviewIgnoredFiles } from './worktrees/worktrees';
 

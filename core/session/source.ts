@@ -1,11 +1,10 @@
 // The repo that a session came from.
+import { headRef } from '../git/refs';
 import { Repo } from '../git/repo';
 import { TilthError } from '../system/errors';
 import type { Env } from '../system/home';
 import type { SessionRecord } from './record/session-record';
 import type { SessionState } from './record/state';
-
-export const headRef = (branch: string): string => `refs/heads/${branch}`;
 
 /** Whether a commit holds the unreviewed work of a failed task. */
 export const isPlaceholder = (subject: string): boolean => /^T-\d+: FAILED \(\w+\): /.test(subject);

@@ -1,11 +1,11 @@
+import { headRef } from '../../git/refs';
 import type { LoggedCommit, Repo } from '../../git/repo';
 import { listed } from '../../text/format';
 import { allReusable, runChecks } from '../checks/run-checks';
 import type { Cause, Proof } from '../record/events';
 import { isParallel, type SessionState, tasksInOrder, WORKSPACE } from '../record/state';
-import { headRef } from '../source';
 import type { SessionStep } from '../step';
-import { branchTip } from '../worktrees/branch';
+import { branchTip } from '../worktrees/follow-user';
 import { setUp } from '../worktrees/setup';
 import { openWorktree } from '../worktrees/worktrees';
 import { checksDigest, commitsToLand, proofChecks } from './standing';

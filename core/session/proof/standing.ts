@@ -1,4 +1,5 @@
 // What Proof covers, and whether it still holds.
+import { headRef } from '../../git/refs';
 import type { LoggedCommit, Repo } from '../../git/repo';
 import {
   type Check,
@@ -9,12 +10,12 @@ import {
 import { messageOf } from '../../system/errors';
 import { digest } from '../../text/digest';
 import { listed, shellWord, shortSha } from '../../text/format';
-import { uncommittedWork } from '../landing/workspace';
+import { uncommittedWork } from '../landing/preconditions';
 import type { Plan, Proof } from '../record/events';
 import { hasLanded } from '../record/jobs';
 import type { SessionRecord } from '../record/session-record';
 import { isSettled, type SessionState, tasksInOrder } from '../record/state';
-import { headRef, isPlaceholder } from '../source';
+import { isPlaceholder } from '../source';
 
 /** The project's checks, then those of the tasks, each command once. */
 export function checksFor(project: Project, tasks: Task[]): Check[] {

@@ -1,6 +1,5 @@
 // The evaluator's judgement of a submission: what it is shown, in one request or in parts.
-import type { FileDiff } from '../../../git/diff';
-import { quotedPath } from '../../../git/file-diff';
+import { type FileDiff, quotedPath } from '../../../git/diff';
 import { BYTES_PER_TOKEN, promptRoom } from '../../../llm/size';
 import { outputExcerpt } from '../../../session/commands';
 import type { Verdict } from '../../../session/record/events';

@@ -1,5 +1,5 @@
 // Cutting a diff into parts that each fit a request. Nothing is left out.
-import type { FileDiff, Omission } from '../../../git/file-diff';
+import type { FileDiff, Omission } from '../../../git/diff';
 
 const LONGEST_CHARACTER_BYTES = 4;
 const isContinuationByte = (byte = 0): boolean => (byte & 0xc0) === 0x80;

@@ -1,6 +1,6 @@
 import { MAX_OVERFLOWS } from '../../../llm/size';
-import { refuseIfEdited } from '../../../session/checks/check-submission';
-import { diffForReview } from '../../../session/checks/reviewable-diff';
+import { diffForReview } from '../../../session/checks/objections';
+import { refuseIfEdited } from '../../../session/checks/run-checks';
 import { outputName } from '../../../session/commands';
 import { stepOf } from '../../../session/record/position';
 import { type AttemptStep, holdEvent, traceFields } from '../../../session/step';

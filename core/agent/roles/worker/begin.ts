@@ -1,8 +1,7 @@
 import { readPlanAgain } from '../../../session/read-plan';
 import { isParallel, type SessionState, WORKSPACE } from '../../../session/record/state';
 import { promptEvent, type TaskStep, traceFields } from '../../../session/step';
-import { branchTip } from '../../../session/worktrees/branch';
-import { assertHeadHas, catchUp, currentBase } from '../../../session/worktrees/follow-user';
+import { assertHeadHas, branchTip, catchUp, currentBase } from '../../../session/worktrees/follow-user';
 import { saveWork } from '../../../session/worktrees/snapshots';
 import { openSavable, openWorktree } from '../../../session/worktrees/worktrees';
 import { renderPrompt } from '../prompts';
