@@ -136,68 +136,78 @@ describe('one session', () => {
   });
 });
 
-test('commits that come after the approval do not land, and the worktree stays for them', async () => {
-  const world = await finishedWorld();
-  const approved = world.tip();
-  const answer = await askedToAccept(world);
-  const later = world.commitByHand({ 'later.txt': 'x' });
-  expect(await answer('y')).toMatchObject({
-    code: 0,
-    output: expect.stringContaining('came after the approval'),
-  });
-  expect([world.tip('main'), world.tip()]).toEqual([approved, later]);
-  expect(await world.status()).toMatchObject({
-    archived: false,
-    worktree: 'ok',
-    next: `tilth done ${world.id}`,
+describe('a session that lands twice', () => {
+  let world;
+  let other;
+  let later;
+  beforeAll(async () => {
+    world = await finishedWorld();
+    other = path.join(scratchDir(), 'other checkout');
+    world.git('switch', '-q', '-c', 'side');
+    world.git('worktree', 'add', '-q', other, 'main');
   });
 
-  await world.done();
-  expect(await world.json('accept', world.id)).toMatchObject({
-    code: 2,
-    hint: expect.stringContaining('--yes'),
+  test('commits that come after the approval do not land, and the worktree stays for them', async () => {
+    const approved = world.tip();
+    const answer = await askedToAccept(world);
+    later = world.commitByHand({ 'later.txt': 'x' });
+    expect(await answer('y')).toMatchObject({
+      code: 0,
+      output: expect.stringContaining('came after the approval'),
+    });
+    expect([world.tip('main'), world.tip()]).toEqual([approved, later]);
+    expect(await world.status()).toMatchObject({
+      archived: false,
+      worktree: 'ok',
+      next: `tilth done ${world.id}`,
+    });
+
+    await world.done();
+    expect(await world.json('accept', world.id)).toMatchObject({
+      code: 2,
+      hint: expect.stringContaining('--yes'),
+    });
   });
-  expect(await world.accept()).toMatchObject({ landed: true, commit: later, remaining: [] });
+
+  test('a target that is checked out in another worktree is updated there', async () => {
+    expect(await world.accept()).toMatchObject({ code: 0, landed: true, commit: later, remaining: [] });
+    expect(['T-001.txt', 'later.txt'].map((file) => world.read(file, other))).toEqual(['T-001\n', 'x']);
+    expect(git(other, 'status', '--porcelain')).toBe('');
+    expect([world.git('ls-files'), world.git('status', '--porcelain')]).toEqual(['README.md', '']);
+  });
 });
 
-test('a target that is checked out in another worktree is updated there', async () => {
-  const world = await finishedWorld();
-  const other = path.join(scratchDir(), 'other checkout');
-  world.git('switch', '-q', '-c', 'side');
-  world.git('worktree', 'add', '-q', other, 'main');
-  expect(await world.accept()).toMatchObject({ code: 0, landed: true, remaining: [] });
-  expect([world.read('T-001.txt', other), git(other, 'status', '--porcelain')]).toEqual(['T-001\n', '']);
-  expect([world.git('ls-files'), world.git('status', '--porcelain')]).toEqual(['README.md', '']);
-});
-
-test('a target that is checked out nowhere just moves, with no identity in git too', async () => {
-  const world = await finishedWorld();
-  const commit = world.tip();
-  world.git('switch', '-q', '--detach');
-  world.git('config', '--remove-section', 'user');
-  world.git('config', 'user.useConfigOnly', 'true');
-  expect(await world.accept()).toMatchObject({ code: 0, landed: true, remaining: [] });
-  expect([world.tip('main'), world.note().commit, world.git('ls-files')]).toEqual([
-    commit,
-    commit,
-    'README.md',
-  ]);
-});
-
-test('a step that fails after the move is finished by a retry, which does not ask', async () => {
-  const world = await finishedWorld();
-  const lock = path.join(world.repo, '.git/refs/notes/tilth.lock');
-  writeFiles(path.dirname(lock), { 'tilth.lock': '' });
-  expect(await world.accept()).toMatchObject({
-    code: 4,
-    landed: true,
-    remaining: [expect.stringContaining('tilth.lock')],
+describe('a target that is checked out nowhere, with no identity in git', () => {
+  let world;
+  let commit;
+  let lock;
+  beforeAll(async () => {
+    world = await finishedWorld();
+    commit = world.tip();
+    world.git('switch', '-q', '--detach');
+    world.git('config', '--remove-section', 'user');
+    world.git('config', 'user.useConfigOnly', 'true');
+    lock = path.join(world.repo, '.git/refs/notes/tilth.lock');
+    writeFiles(path.dirname(lock), { 'tilth.lock': '' });
   });
-  await world.done();
-  expect(await world.status()).toMatchObject({ archived: false, next: `tilth accept ${world.id}` });
-  fs.rmSync(lock);
-  expect(await world.json('accept', world.id)).toMatchObject({ code: 0, landed: true, remaining: [] });
-  expect([world.moves(), world.note().session]).toEqual([1, world.id]);
+
+  test('just moves, and a step that fails after the move is named', async () => {
+    expect(await world.accept()).toMatchObject({
+      code: 4,
+      landed: true,
+      remaining: [expect.stringContaining('tilth.lock')],
+    });
+    expect([world.tip('main'), world.git('ls-files')]).toEqual([commit, 'README.md']);
+  });
+
+  test('a retry finishes that step, and does not ask', async () => {
+    await world.done();
+    expect(await world.status()).toMatchObject({ archived: false, next: `tilth accept ${world.id}` });
+    fs.rmSync(lock);
+    expect(await world.json('accept', world.id)).toMatchObject({ code: 0, landed: true, remaining: [] });
+    expect(world.moves()).toBe(1);
+    expect(world.note()).toMatchObject({ session: world.id, commit });
+  });
 });
 
 test('a session from a detached HEAD has Proof, and is told how to land by hand', async () => {

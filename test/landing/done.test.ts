@@ -1,8 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { launchedIds } from '../../core/session/launch';
-import { stopService } from '../../worker/service/control';
+import { readService } from '../../worker/service/control';
 import { sampledTest } from '../crash/sample';
+import { runCli } from '../support/cli';
+import { newHome } from '../support/homes';
 import { until, writeFiles } from '../support/scratch';
 import { bash, gate, submit, taskFile, write } from '../support/script';
 import { finishedWorld, HELD, holdChecks, landingWorld } from './support';
@@ -17,6 +19,9 @@ const project = {
 };
 
 const setProject = (world, value) => writeFiles(world.repo, { '.tilth/project.yaml': JSON.stringify(value) });
+
+/** This check fails in the sandbox. */
+const readsCheckout = (world) => `cat '${path.join(world.repo, 'README.md')}'`;
 
 describe('a finished session', () => {
   let world;
@@ -98,6 +103,13 @@ describe('a finished session', () => {
     expect((await world.tilth('status')).stdout).toMatch(/not reviewed: \w+ Remove it/);
   });
 
+  test('done runs the checks in the sandbox, as the session did', async () => {
+    setProject(world, { checks: [readsCheckout(world)] });
+    expect(await world.done()).toMatchObject({ code: 4, state: 'failed' });
+    setProject(world, project);
+    expect(await world.done()).toMatchObject({ code: 0, proof: 'current' });
+  });
+
   test('a changed check makes Proof stale until it has run', async () => {
     setProject(world, { checks: [...project.checks, 'test "$GREETING" = hello'] });
     expect(await world.status()).toMatchObject({
@@ -133,10 +145,16 @@ describe('a finished session', () => {
   });
 
   test('progress needs no service, and writes nothing', async () => {
-    await stopService(world.home);
-    const before = world.events();
-    expect(await world.json('progress', world.id.slice(-6))).toMatchObject({ code: 0, state: 'passed' });
-    expect([world.service(), world.events()]).toEqual([null, before]);
+    const home = newHome();
+    const copy = path.join(home.sessionsDir, world.id);
+    fs.cpSync(world.file(), copy, { recursive: true });
+    const env = { ...world.env, TILTH_HOME: home.dir };
+    const { code, stdout } = await runCli(['progress', world.id.slice(-6), '--json'], {
+      cwd: world.repo,
+      env,
+    });
+    expect([code, JSON.parse(stdout).state, readService(home)]).toEqual([0, 'passed', null]);
+    expect(world.read('events.jsonl', copy)).toBe(world.read('events.jsonl', world.file()));
   });
 });
 
@@ -201,33 +219,31 @@ describe('a done in flight', () => {
   });
 });
 
-test("done keeps to the session's sandbox setting", async () => {
-  const world = await landingWorld();
-  const outside = path.join(world.repo, 'README.md');
-  await world.run();
-  setProject(world, { checks: [`cat '${outside}'`] });
-  expect(await world.done()).toMatchObject({ code: 4, state: 'failed' });
-
-  fs.rmSync(path.join(world.repo, '.tilth/project.yaml'));
-  await world.run('--no-sandbox');
-  setProject(world, { checks: [`cat '${outside}'`] });
-  expect(await world.done()).toMatchObject({ code: 0 });
-});
-
-test('done builds a deleted worktree again, and reports a setup step that fails', async () => {
-  const world = await finishedWorld({
-    project: { setup: ['test ! -e bad.txt && touch deps.ignored'], checks: ['test -e deps.ignored'] },
+describe('a session with a setup step and no sandbox', () => {
+  const setup = ['test ! -e bad.txt && touch deps.ignored'];
+  let world;
+  beforeAll(async () => {
+    world = await landingWorld({ project: { setup, checks: ['test -e deps.ignored'] } });
+    expect(await world.run('--no-sandbox')).toMatchObject({ code: 0, proof: 'current' });
   });
-  world.commitByHand({ 'bad.txt': '' });
-  fs.rmSync(world.file('workspace'), { recursive: true });
-  expect(await world.done()).toMatchObject({
-    code: 4,
-    state: 'stopped',
-    detail: expect.stringContaining('setup step'),
+
+  test('done builds a deleted worktree again, and reports a setup step that fails', async () => {
+    world.commitByHand({ 'bad.txt': '' });
+    fs.rmSync(world.file('workspace'), { recursive: true });
+    expect(await world.done()).toMatchObject({
+      code: 4,
+      state: 'stopped',
+      detail: expect.stringContaining('setup step'),
+    });
+    world.inWorkspace('mv', 'bad.txt', 'good.txt');
+    world.commitByHand({});
+    expect(await world.done()).toMatchObject({ code: 0 });
   });
-  world.inWorkspace('mv', 'bad.txt', 'good.txt');
-  world.commitByHand({});
-  expect(await world.done()).toMatchObject({ code: 0 });
+
+  test('done runs the checks with no sandbox, as the session did', async () => {
+    setProject(world, { setup, checks: [readsCheckout(world)] });
+    expect(await world.done()).toMatchObject({ code: 0 });
+  });
 });
 
 describe('unfinished tasks', () => {
