@@ -6,6 +6,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { readText, writeText } from '../system/files';
+import { headRef } from './refs';
 import { type Area, git } from './run';
 
 /** The path as git records it: with links resolved above `dir`, which need not exist. */
@@ -35,10 +36,10 @@ export function isRegisteredFor(adminDir: string, dir: string): boolean {
 }
 
 export function registeredAdminDirs(commonDir: string, dir: string): string[] {
-  const all = path.join(commonDir, 'worktrees');
+  const [all, home] = [path.join(commonDir, 'worktrees'), canonical(dir)];
   return namesIn(all)
     .map((name) => path.join(all, name))
-    .filter((adminDir) => isRegisteredFor(adminDir, dir));
+    .filter((adminDir) => isRegisteredFor(adminDir, home));
 }
 
 /** Registers the worktree only once `fill` is done, so that a half-made one is never opened. */
@@ -112,7 +113,7 @@ export async function writeHead(area: Area, commit: string, branch: string | nul
     fs.rmSync(path.join(area.gitDir, name), { recursive: true, force: true });
   }
   const file = path.join(area.gitDir, 'HEAD');
-  const ref = branch && `refs/heads/${branch}`;
+  const ref = branch && headRef(branch);
   if (!names.includes('reftable')) return writeText(file, ref ? `ref: ${ref}\n` : `${commit}\n`);
 
   // With the reftable format the file is a fixed stub, and only git can write the refs.

@@ -6,10 +6,10 @@ import { readText, writeText } from '../system/files';
 import { namesIn, removeFolder, writeGitFile, writeHead } from './admin-dir';
 import { readLeftOut, whyLeftOut } from './left-out';
 import { GITLINK, pathsOf, readStatus, treeChanges } from './listings';
-import { installIndex, type PrivateIndex, withIndex } from './private-index';
+import { cacheFiles, installIndex, type PrivateIndex, withIndex, withScratchIndex } from './private-index';
 import type { Repo } from './repo';
-import { type Area, fileAt, git, type GitError, isRefusal, recordBytes } from './run';
-import { refresh, takeSnapshot } from './snapshot';
+import { type Area, fileAt, git, type GitError, isRefusal, nulEnded } from './run';
+import { findChanges, refresh, writeTree } from './snapshot';
 import { isCloned, obtainSubmodule, type Origin, type Submodule, submodulesOf } from './submodules';
 
 export function originOf(repo: Repo): Origin {
@@ -22,14 +22,9 @@ function journalFile({ gitDir }: Area): string {
 }
 
 /** Makes HEAD, the index and the unignored files those of `commit`. */
-export async function checkOut(
-  area: Area,
-  origin: Origin,
-  commit: string,
-  branch: string | null,
-): Promise<void> {
-  await writeHead(area, commit, branch);
-  await withIndex(area, commit, async (own) => {
+export async function checkOut(area: Area, origin: Origin, commit: string): Promise<void> {
+  await writeHead(area, commit, null);
+  await withScratchIndex(area, cacheFiles(area), async (own) => {
     await overwriteFiles(own, commit);
     installIndex(own, commit);
   });
@@ -59,19 +54,19 @@ async function spareLeftOut(own: PrivateIndex, anyObject: string): Promise<void>
   if (list.copied.length + list.made.size === 0) return;
   const spared = (await readStatus(own)).filter((entry) => whyLeftOut(list, own, entry));
   const id = await git(own, ['rev-parse', anyObject]);
-  const lines = spared.map(({ path: record }) =>
-    record.endsWith('/') ? `${GITLINK} ${id}\t${record.slice(0, -1)}\0` : `100644 ${id}\t${record}\0`,
+  const lines = spared.map(({ path: rawPath }) =>
+    rawPath.endsWith('/') ? `${GITLINK} ${id}\t${rawPath.slice(0, -1)}` : `100644 ${id}\t${rawPath}`,
   );
-  await git(own, ['update-index', '-z', '--index-info'], { input: recordBytes(lines.join('')) });
+  await git(own, ['update-index', '-z', '--index-info'], { input: nulEnded(lines) });
 }
 
 /** Puts back those files of `tree` that have changed and that `pick` chooses, and names them. */
 export function revertFiles(area: Area, tree: string, pick: (file: Buffer) => boolean): Promise<string[]> {
   return withIndex(area, tree, async (own) => {
     const picked = (await refresh(own)).filter(
-      ({ path: record, tracked }) => tracked && tracked.indexMode !== GITLINK && pick(fileAt(area, record)),
+      ({ path: rawPath, tracked }) => tracked && tracked.indexMode !== GITLINK && pick(fileAt(area, rawPath)),
     );
-    const input = recordBytes(picked.map((entry) => `${entry.path}\0`).join(''));
+    const input = nulEnded(picked.map((entry) => entry.path));
     if (picked.length > 0) await git(own, ['checkout-index', '--force', '-z', '--stdin'], { input });
     return pathsOf(picked);
   });
@@ -83,7 +78,7 @@ export function isHalfAdvanced(area: Area): boolean {
 
 async function checkOutSubmodule({ path: at, area, commit }: Submodule, parent: Origin): Promise<void> {
   const origin = await obtainSubmodule(parent, at, area, commit);
-  if (origin) await checkOut(area, origin, commit, null);
+  if (origin) await checkOut(area, origin, commit);
 }
 
 export async function advance(area: Area, origin: Origin, from: string, to: string): Promise<void> {
@@ -137,7 +132,9 @@ async function obstacleTo(area: Area, from: string, to: string): Promise<GitErro
   } catch (error) {
     if (!isRefusal(error)) throw error;
     // Files that are already as they will be are no edits.
-    const { tree } = await takeSnapshot(area, area.gitDir, to);
+    const tree = await withIndex(area, to, async (own) =>
+      writeTree(own, await findChanges(own, readLeftOut(area))),
+    );
     const unlike = new Set((await treeChanges(area, tree, to)).map((change) => change.path));
     return (await treeChanges(area, from, to)).some((change) => unlike.has(change.path)) ? error : null;
   }

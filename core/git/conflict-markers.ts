@@ -1,8 +1,9 @@
 // Finds what a merge's conflicts have left in a tree, as opposed to text that only looks like a marker.
+import { fromByteString } from '../text/bytes';
 import { Blobs } from './blobs';
 import { ABSENT, type Entry, GITLINK, type TreeChange, treeChanges } from './listings';
 import type { Repo } from './repo';
-import { gitRecords, type Place, recordBytes, recordText } from './run';
+import { gitLines, nulEnded, type Place } from './run';
 
 export interface Merge {
   /** The commit that the work was merged onto. */
@@ -45,9 +46,9 @@ function markerPattern(size: number): string {
 }
 
 async function markerSizes(place: Place, paths: string[]): Promise<Map<string, number>> {
-  const input = recordBytes(paths.map((path) => `${path}\0`).join(''));
-  const records = await gitRecords(place, ['check-attr', '-z', '--stdin', 'conflict-marker-size'], { input });
-  const sizes = paths.map((_, at) => parseInt(records[at * 3 + 2] ?? ''));
+  const input = nulEnded(paths);
+  const fields = await gitLines(place, ['check-attr', '-z', '--stdin', 'conflict-marker-size'], { input });
+  const sizes = paths.map((_, at) => parseInt(fields[at * 3 + 2] ?? ''));
   return new Map(paths.map((path, at) => [path, sizes[at]! > 0 ? sizes[at]! : DEFAULT_MARKER_SIZE]));
 }
 
@@ -134,7 +135,7 @@ export async function leftoverConflicts(repo: Repo, merge: Merge, tree: string):
   const files = (await treeChanges(place, merge.base, tree)).filter(
     ({ after }) => after.mode !== ABSENT && after.mode !== GITLINK,
   );
-  const conflicted = files.map(({ path }) => path).filter((path) => conflicts.has(recordText(path)));
+  const conflicted = files.map(({ path }) => path).filter((path) => conflicts.has(fromByteString(path)));
   const sizes = await markerSizes(place, conflicted);
   const scanned = files.map((file): Suspect => {
     const size = sizes.get(file.path);
@@ -158,8 +159,8 @@ export async function leftoverConflicts(repo: Repo, merge: Merge, tree: string):
   }
   const marked = suspects.flatMap(({ path, markers, sides }) => {
     const first = markers.find((marker) => !belongs(path, marker, markers, sides));
-    return first ? [{ path: recordText(path), line: first.line }] : [];
+    return first ? [{ path: fromByteString(path), line: first.line }] : [];
   });
   const setAside = conflicted.filter((path) => SET_ASIDE.test(path));
-  return [...marked, ...setAside.map((path) => ({ path: recordText(path), line: null }))];
+  return [...marked, ...setAside.map((path) => ({ path: fromByteString(path), line: null }))];
 }

@@ -1,15 +1,15 @@
 // The diff between two trees: which files are shown, which are only listed, and whether it all fits.
 // One file of a diff, as it is reviewed, recorded and viewed.
+import os from 'node:os';
 import path from 'node:path';
-import { globMatcher } from '../inputs/feature/globs';
-import type { Project } from '../inputs/feature/model';
+import { fromByteString } from '../text/bytes';
 import { counted } from '../text/format';
 import { Blobs, type ContentOf, LARGEST_READ_BYTES } from './blobs';
 import { decoded, hasBinaryName, isBinary, isLockFile } from './content';
 import { compareTexts, type Hunks, type Room, type TextPair } from './hunks';
-import { ABSENT, type Entry, type TreeChange, treeChanges } from './listings';
+import { ABSENT, type Entry, pathsOf, type TreeChange, treeChanges } from './listings';
 import type { Repo } from './repo';
-import { type Place, recordText } from './run';
+import type { Place } from './run';
 
 /** Why a file's content is not shown. */
 export const OMISSIONS = ['binary', 'lock file', 'generated', 'deleted', 'moved', 'too large'] as const;
@@ -28,24 +28,25 @@ export interface FileDiff {
   patch: string;
 }
 
-export interface Showing {
+/** A changed file on its way to being shown or omitted. */
+interface Item extends TreeChange {
   omitted?: Omission;
   hunks?: Hunks;
-  /** What the hunks do not tell, as further lines of the header. */
+  /** Further lines of the header, which say what the hunks do not. */
   notes?: string[];
+  /** The size of its changed text, once measured. */
+  changedBytes?: number;
 }
 
 export function quotedPath(name: string): string {
   return /[\p{Cc}"\\]/u.test(name) ? JSON.stringify(name) : name;
 }
 
-export function fileDiff(
-  change: TreeChange,
+function fileDiff(
+  { path: rawPath, before, after, omitted, hunks, notes = [] }: Item,
   bytes: number,
-  { omitted, hunks, notes = [] }: Showing,
 ): FileDiff {
-  const { before, after } = change;
-  const path = recordText(change.path);
+  const path = fromByteString(rawPath);
   const [a, b] = [quotedPath(`a/${path}`), quotedPath(`b/${path}`)];
   const [isNew, isDeleted] = [before.mode === ABSENT, after.mode === ABSENT];
   const header = [`diff --git ${a} ${b}`];
@@ -97,9 +98,17 @@ export function summarised(omitted: FileDiff[]): FileDiff[] {
     .flatMap((group) => ((spare -= group.length - 1) >= 0 ? group : folderDiff(group, depth)));
 }
 
-export type DiffRules = Pick<Project, 'generated' | 'maxDiffMb'>;
+export interface DiffRules {
+  maxDiffMb: number;
+  /** Whether a program wrote the file, so that it is listed and not shown. */
+  isGenerated(path: string): boolean;
+  /** The texts to compare are written to this folder for a moment. */
+  tempDir: string;
+}
 
 export interface Diff {
+  /** Every changed path, shown or not. */
+  paths: string[];
   files: FileDiff[];
   /** The files that count towards the limits, with the size of their changed text. */
   counted: { path: string; bytes: number }[];
@@ -107,31 +116,24 @@ export interface Diff {
   exceeds: 'files' | 'bytes' | null;
 }
 
-/** A changed file on its way to being shown or omitted. */
-interface Item extends TreeChange, Showing {
-  /** The size of its changed text, once measured. */
-  changedBytes?: number;
-}
-
 const NOTHING: Entry = { mode: ABSENT, id: '' };
 const FILES_PER_MB = 2000;
 /** Deleted and moved files bring in no new content, so only this much of them is shown. */
 const MOST_OLD_CONTENT = { files: 200, bytes: 200_000 };
 /** A person can page through more than a review can pay for. */
-const FOR_VIEWING: DiffRules = { generated: [], maxDiffMb: 5 };
+const MAX_VIEWED_MB = 5;
 
-export function diffLimits({ maxDiffMb }: DiffRules): { files: number; bytes: number } {
+export function diffLimits({ maxDiffMb }: { maxDiffMb: number }): { files: number; bytes: number } {
   return { files: Math.round(Math.max(1, maxDiffMb) * FILES_PER_MB), bytes: Math.round(maxDiffMb * 2 ** 20) };
 }
 
 const latest = ({ before, after }: TreeChange): Entry => (after.mode === ABSENT ? before : after);
 
-function omitMachineWritten(items: Item[], { generated }: DiffRules): void {
-  const isGenerated = globMatcher(generated);
+function omitMachineWritten(items: Item[], { isGenerated }: DiffRules): void {
   // A link is always shown: under a lock file's name, it could lead anywhere.
   for (const item of items.filter((each) => latest(each).mode.startsWith('100'))) {
     if (isLockFile(item.path)) item.omitted = 'lock file';
-    else if (isGenerated(recordText(item.path))) item.omitted = 'generated';
+    else if (isGenerated(fromByteString(item.path))) item.omitted = 'generated';
   }
 }
 
@@ -150,7 +152,7 @@ function findOldContent(items: Item[]): Map<Item, Omission> {
     const source = sources.get(identity(item))?.pop();
     if (!source) continue;
     found.set(item, 'moved');
-    item.notes = [`same content as ${quotedPath(recordText(source.path))}`];
+    item.notes = [`same content as ${quotedPath(fromByteString(source.path))}`];
   }
   return found;
 }
@@ -172,7 +174,7 @@ function textsOf(item: Item, [before, after]: Entry[], contentOf: ContentOf): Te
 }
 
 /** Gives each item its hunks while `bytes` of changed text last. Returns the items that did not fit. */
-async function show(place: Place, blobs: Blobs, items: Item[], bytes: number): Promise<Item[]> {
+async function show(outside: Place, blobs: Blobs, items: Item[], bytes: number): Promise<Item[]> {
   // Cutting a large file down is like deleting it and writing a small one.
   const isReplaced = ({ before, after }: Item): boolean =>
     blobs.size(before) > Math.min(blobs.size(after) + bytes, LARGEST_READ_BYTES);
@@ -184,7 +186,7 @@ async function show(place: Place, blobs: Blobs, items: Item[], bytes: number): P
   const room: Room = { changed: bytes, context: bytes };
   const unread = await blobs.read(changed, sidesOf, async (batch, contentOf) => {
     const pairs = batch.map((item) => textsOf(item, sidesOf(item), contentOf));
-    for (const [at, { hunks, changedBytes }] of (await compareTexts(place, pairs, room)).entries())
+    for (const [at, { hunks, changedBytes }] of (await compareTexts(outside, pairs, room)).entries())
       Object.assign(batch[at]!, { hunks, changedBytes });
   });
   for (const item of unread) {
@@ -195,13 +197,13 @@ async function show(place: Place, blobs: Blobs, items: Item[], bytes: number): P
 }
 
 /** Shows the smallest of the deleted and moved files, and omits the rest. */
-async function showOldContent(place: Place, blobs: Blobs, found: Map<Item, Omission>): Promise<void> {
+async function showOldContent(outside: Place, blobs: Blobs, found: Map<Item, Omission>): Promise<void> {
   const sizeOf = (item: Item): number => blobs.size(latest(item));
   let total = 0;
   const smallest = [...found.keys()]
     .sort((a, b) => sizeOf(a) - sizeOf(b))
     .filter((item, at) => at < MOST_OLD_CONTENT.files && (total += sizeOf(item)) <= MOST_OLD_CONTENT.bytes);
-  await show(place, blobs, smallest, MOST_OLD_CONTENT.bytes);
+  await show(outside, blobs, smallest, MOST_OLD_CONTENT.bytes);
   for (const [item, omission] of found) if (!item.hunks) item.omitted ??= omission;
 }
 
@@ -218,23 +220,26 @@ export async function readDiff({ place }: Repo, from: string, to: string, rules:
   );
   omitMachineWritten(items, rules);
   const oldContent = findOldContent(items.filter(({ omitted }) => !omitted));
-  const counted = items.filter((item) => !item.omitted && !oldContent.has(item));
+  const reviewed = items.filter((item) => !item.omitted && !oldContent.has(item));
 
-  const areTooMany = counted.length > limits.files;
-  const tooLarge = areTooMany ? counted : await show(place, blobs, counted, limits.bytes);
+  const outside = { ...place, dir: rules.tempDir };
+  const areTooMany = reviewed.length > limits.files;
+  const tooLarge = areTooMany ? reviewed : await show(outside, blobs, reviewed, limits.bytes);
   for (const item of tooLarge) item.omitted = 'too large';
-  await showOldContent(place, blobs, oldContent);
+  await showOldContent(outside, blobs, oldContent);
 
-  const files = items.map((item) => fileDiff(item, blobs.size(latest(item)), item));
+  const files = items.map((item) => fileDiff(item, blobs.size(latest(item))));
   const isListed = ({ omitted }: FileDiff): boolean => omitted !== null && omitted !== 'binary';
   const listed = summarised(files.filter(isListed));
   return {
+    paths: pathsOf(items),
     files: [...files.filter((file) => !isListed(file)), ...listed].sort((a, b) => (a.path < b.path ? -1 : 1)),
-    counted: counted.map((item) => ({ path: recordText(item.path), bytes: item.changedBytes ?? 0 })),
+    counted: reviewed.map((item) => ({ path: fromByteString(item.path), bytes: item.changedBytes ?? 0 })),
     exceeds: areTooMany ? 'files' : tooLarge.length > 0 ? 'bytes' : null,
   };
 }
 
 export async function diffTrees(repo: Repo, from: string, to: string): Promise<FileDiff[]> {
-  return (await readDiff(repo, from, to, FOR_VIEWING)).files;
+  const rules = { maxDiffMb: MAX_VIEWED_MB, isGenerated: () => false, tempDir: os.tmpdir() };
+  return (await readDiff(repo, from, to, rules)).files;
 }

@@ -2,6 +2,7 @@
 import fs from 'node:fs/promises';
 import os from 'node:os';
 import path from 'node:path';
+import { makePrivateDir } from '../system/files';
 import { visible } from './content';
 import { gitBytes, type Place } from './run';
 
@@ -160,7 +161,8 @@ async function patchesOf(
   contextLines: number,
 ): Promise<Map<number, Buffer>> {
   if (excerpts.length === 0) return new Map();
-  const dir = await fs.mkdtemp(path.join(os.tmpdir(), 'tilth-diff-'));
+  makePrivateDir(place.dir);
+  const dir = await fs.mkdtemp(path.join(place.dir, 'tilth-diff-'));
   try {
     for (const side of ['before', 'after'] as const) {
       await fs.mkdir(path.join(dir, side));
@@ -192,7 +194,10 @@ async function compareWith(
   });
 }
 
-/** One comparison for each pair. They use up `room` in order, and once one has not fitted, no later one does. */
+/**
+ * Returns one comparison for each pair. The pairs use up `room` in order, and once one has not fitted, no later one
+ * does. The texts are written under `place.dir` while git compares them.
+ */
 export async function compareTexts(place: Place, pairs: TextPair[], room: Room): Promise<Comparison[]> {
   const excerpts = pairs.map(excerptOf);
   for (let attempt = 0; ; attempt++) {

@@ -1,15 +1,14 @@
 // Questions about working files, submodules included. Nothing here writes.
 import fs from 'node:fs';
+import { fromByteString } from '../text/bytes';
 import { namesIn } from './admin-dir';
 import { readLeftOut, whyLeftOut } from './left-out';
-import { ABSENT, GITLINK, pathsOf, readStatus } from './listings';
-import { cacheFile } from './private-index';
-import { type Area, git, gitRecords, recordText } from './run';
+import { GITLINK, pathsOf, readStatus } from './listings';
+import { cacheFile, stagedTree } from './private-index';
+import type { Repo } from './repo';
+import { type Area, git, gitLines, unlessRefusal } from './run';
+import { isNoLongerAFile, isUntrackedRepo } from './snapshot';
 import { isCloned, knownSubmodules, type Submodule } from './submodules';
-
-export function headOf(area: Area): Promise<string> {
-  return git(area, ['rev-parse', '--verify', 'HEAD']);
-}
 
 export async function editsSince(area: Area, head: string): Promise<string[]> {
   // The real index may be stale, or have been told to overlook files.
@@ -44,24 +43,53 @@ export async function editedSubmodules(area: Area, base: string): Promise<string
 async function isEdited(submodule: Submodule): Promise<boolean> {
   const { area, commit } = submodule;
   if (!isCloned(submodule)) return namesIn(area.dir).length > 0;
-  return (await headOf(area)) !== commit || (await editsSince(area, commit)).length > 0;
+  const head = await git(area, ['rev-parse', '--verify', 'HEAD']);
+  return head !== commit || (await editsSince(area, commit)).length > 0;
 }
 
 export async function listFiles(area: Area): Promise<string[]> {
   const [indexed, changes, submodules] = await Promise.all([
-    gitRecords(area, ['ls-files', '-z', '--format=%(objectmode) %(path)']),
+    gitLines(area, ['ls-files', '-z', '--format=%(objectmode) %(path)']),
     readStatus(area),
     knownSubmodules(area, 'HEAD'),
   ]);
-  const tracked = indexed.filter((record) => !record.startsWith(GITLINK));
-  const files = new Set(tracked.map((record) => record.slice(record.indexOf(' ') + 1)));
-  for (const { path, tracked } of changes) {
-    if (path.endsWith('/') || tracked?.fileMode === ABSENT || tracked?.fileMode === GITLINK)
-      files.delete(path);
-    else files.add(path);
+  const tracked = indexed.filter((line) => !line.startsWith(GITLINK));
+  const files = new Set(tracked.map((line) => line.slice(line.indexOf(' ') + 1)));
+  for (const change of changes) {
+    if (isUntrackedRepo(change) || isNoLongerAFile(change)) files.delete(change.path);
+    else files.add(change.path);
   }
   const inner = submodules.filter(isCloned).map(async ({ path, area }) => {
     return (await listFiles(area)).map((file) => `${path}/${file}`);
   });
-  return [...[...files].map(recordText), ...(await Promise.all(inner)).flat()].sort();
+  return [...[...files].map(fromByteString), ...(await Promise.all(inner)).flat()].sort();
+}
+
+/** The work that only a worktree's git dir holds. That dir outlasts the worktree's folder, and goes with a removal. */
+export interface GitState {
+  head: string | null;
+  /** The staged files, as a tree. This is null if they are those of HEAD, or cannot be read. */
+  staged: string | null;
+}
+
+export async function readGitState(repo: Repo, gitDir: string): Promise<GitState> {
+  const head = (await repo.head(gitDir))?.commit ?? null;
+  const staged = head && (await stagedTree({ ...repo.place, gitDir }));
+  return { head, staged: staged && staged !== (await repo.treeOf(head)) ? staged : null };
+}
+
+/**
+ * Returns the commits that a worktree's HEAD was switched away from, and that neither a ref nor `head` leads to. What
+ * the user amended or reset away is not among them.
+ */
+export async function commitsLeftBehind(repo: Repo, gitDir: string, head: string | null): Promise<string[]> {
+  const args = ['reflog', 'show', '--format=%H %gs', 'HEAD', '--'];
+  const newestFirst = (await git({ ...repo.place, gitDir }, args).catch(unlessRefusal))?.split('\n') ?? [];
+  const left = newestFirst.filter((_, at) => at === 0 || /^\w+ checkout: /.test(newestFirst[at - 1] ?? ''));
+  const keepers = ['--branches', '--tags', '--remotes', ...(head ? [head] : [])];
+  const commits: string[] = [];
+  for (const commit of new Set(left.map((entry) => entry.split(' ')[0])))
+    if (commit && (await repo.git(['rev-list', '--max-count=1', commit, '--not', ...keepers])))
+      commits.push(commit);
+  return commits;
 }

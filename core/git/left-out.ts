@@ -4,11 +4,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { readJson, writeJson } from '../system/files';
+import { toByteString } from '../text/bytes';
 import { digest } from '../text/digest';
 import type { StatusEntry } from './listings';
 import { withIndex } from './private-index';
 import type { Repo } from './repo';
-import { type Area, fileAt, git, gitRecords, recordOf } from './run';
+import { type Area, fileAt, git, gitLines } from './run';
 
 /** A secret is a small file, or one of a few in a folder. What is larger, such as `node_modules`, goes by path alone. */
 const SECRET = { bytes: 2 ** 20, filesInFolder: 100 };
@@ -16,7 +17,7 @@ const SECRET = { bytes: 2 ** 20, filesInFolder: 100 };
 const OTHERS = ['ls-files', '-z', '--others', '--exclude-standard'];
 const IGNORED = [...OTHERS, '--ignored', '--directory'];
 
-/** Paths are records, with no slash at the end. */
+/** Paths are rawPaths, with no slash at the end. */
 const LeftOut = z.object({
   copied: z.array(z.string()),
   /** What the copied files hold, so that one is known under another name, too. */
@@ -30,14 +31,14 @@ export type LeftOut = z.output<typeof LeftOut>;
 
 const listFile = ({ gitDir }: Area): string => path.join(gitDir, 'tilth', 'left-out.json');
 const withoutSlash = (name: string): string => name.replace(/\/$/, '');
-const asRecord = (file: string): string => recordOf(withoutSlash(path.normalize(file)));
-const statsOf = (area: Area, record: string): fs.Stats | undefined =>
-  fs.lstatSync(fileAt(area, record), { throwIfNoEntry: false });
+const asRawPath = (file: string): string => toByteString(withoutSlash(path.normalize(file)));
+const statsOf = (area: Area, rawPath: string): fs.Stats | undefined =>
+  fs.lstatSync(fileAt(area, rawPath), { throwIfNoEntry: false });
 
 /** `alsoCopied` is for a folder whose git dir may not list them. */
 export function readLeftOut(area: Area, alsoCopied: string[] = []): LeftOut {
   const list = readJson(listFile(area), LeftOut) ?? { copied: [], contents: [], made: new Map() };
-  return { ...list, copied: [...list.copied, ...alsoCopied.map(asRecord)] };
+  return { ...list, copied: [...list.copied, ...alsoCopied.map(asRawPath)] };
 }
 
 function save(area: Area, list: LeftOut): void {
@@ -45,9 +46,9 @@ function save(area: Area, list: LeftOut): void {
 }
 
 /** The path itself, then each folder above it. */
-function lineage(record: string): string[] {
+function lineage(rawPath: string): string[] {
   const names: string[] = [];
-  for (let name = withoutSlash(record); name !== '.'; name = path.posix.dirname(name)) names.push(name);
+  for (let name = withoutSlash(rawPath); name !== '.'; name = path.posix.dirname(name)) names.push(name);
   return names;
 }
 
@@ -70,37 +71,37 @@ async function secretsAt(repo: Repo, from: string): Promise<LeftOut['contents']>
 export async function leaveOutCopied(area: Area, repo: Repo, paths: string[]): Promise<void> {
   const list = readLeftOut(area);
   const before = JSON.stringify([list.copied, list.contents]);
-  list.copied = [...new Set([...list.copied, ...paths.map(asRecord)])];
+  list.copied = [...new Set([...list.copied, ...paths.map(asRawPath)])];
   for (const file of paths)
     for (const content of await secretsAt(repo, path.join(repo.root, file)))
       if (!list.contents.some((known) => known.digest === content.digest)) list.contents.push(content);
   if (JSON.stringify([list.copied, list.contents]) !== before) save(area, list);
 }
 
-/** Leaves `records` out as they are now. */
-function stamp(area: Area, list: LeftOut, records: string[]): void {
+/** Leaves `rawPaths` out as they are now. */
+function stamp(area: Area, list: LeftOut, rawPaths: string[]): void {
   const now = Date.now() + 1;
-  for (const name of records.map(withoutSlash))
+  for (const name of rawPaths.map(withoutSlash))
     list.made.set(name, [statsOf(area, name)?.birthtimeMs ?? 0, now]);
-  if (records.length > 0) save(area, list);
+  if (rawPaths.length > 0) save(area, list);
 }
 
 /** Lists everything that `tree` lacks, ignored or not, to be left out until it is written again. */
 export async function leaveOutNew(area: Area, tree: string): Promise<void> {
   const found = await withIndex(area, tree, async (own) => [
-    ...(await gitRecords(own, OTHERS, { bounded: true })),
-    ...(await gitRecords(own, IGNORED, { bounded: true })),
+    ...(await gitLines(own, OTHERS, { bounded: true })),
+    ...(await gitLines(own, IGNORED, { bounded: true })),
   ]);
   stamp(area, readLeftOut(area), found);
 }
 
 /** An ignored file that the user put here while the session waited, such as a `.env`, is not the worker's to commit. */
 export async function leaveOutIgnoredSince(area: Area, since: number): Promise<void> {
-  const found = await gitRecords(area, IGNORED, { bounded: true });
+  const found = await gitLines(area, IGNORED, { bounded: true });
   stamp(
     area,
     readLeftOut(area),
-    found.filter((record) => (statsOf(area, record)?.ctimeMs ?? 0) > since),
+    found.filter((rawPath) => (statsOf(area, rawPath)?.ctimeMs ?? 0) > since),
   );
 }
 
@@ -108,11 +109,11 @@ export async function leaveOutIgnoredSince(area: Area, since: number): Promise<v
 export async function leaveOutRewritten(area: Area, tree: string): Promise<void> {
   const list = readLeftOut(area);
   if (list.made.size === 0) return;
-  const found = await withIndex(area, tree, (own) => gitRecords(own, OTHERS, { bounded: true }));
+  const found = await withIndex(area, tree, (own) => gitLines(own, OTHERS, { bounded: true }));
   stamp(
     area,
     list,
-    found.filter((record) => lineage(record).some((name) => list.made.has(name))),
+    found.filter((rawPath) => lineage(rawPath).some((name) => list.made.has(name))),
   );
 }
 

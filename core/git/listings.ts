@@ -1,5 +1,7 @@
-// Reads git's listings of trees. Paths here are records (see `gitRecords`).
-import { gitRecords, type Place, recordText, type RunOptions } from './run';
+// This file parses git's listings of trees, working files and worktrees. A file's path stays a byte string.
+import { fromByteString } from '../text/bytes';
+import { branchOf } from './refs';
+import { git, gitLines, type Place, type RunOptions } from './run';
 
 export const ABSENT = '000000';
 export const GITLINK = '160000';
@@ -21,27 +23,27 @@ export async function treeEntries(
   tree: string,
   ...flags: string[]
 ): Promise<(Entry & { path: string })[]> {
-  const records = await gitRecords(place, ['ls-tree', '-r', '-z', ...flags, '--end-of-options', tree]);
-  return records.map((record) => {
-    const tab = record.indexOf('\t');
-    const [mode = '', , id = ''] = record.slice(0, tab).split(' ');
-    return { mode, id, path: record.slice(tab + 1) };
+  const lines = await gitLines(place, ['ls-tree', '-r', '-z', ...flags, '--end-of-options', tree]);
+  return lines.map((line) => {
+    const tab = line.indexOf('\t');
+    const [mode = '', , id = ''] = line.slice(0, tab).split(' ');
+    return { mode, id, path: line.slice(tab + 1) };
   });
 }
 
 export async function treeChanges(place: Place, from: string, to: string): Promise<TreeChange[]> {
   const flags = ['-r', '-z', '--raw', '--no-abbrev', '--no-renames', '--ignore-submodules=none'];
-  const records = await gitRecords(place, ['diff-tree', ...flags, '--end-of-options', from, to, '--']);
+  const lines = await gitLines(place, ['diff-tree', ...flags, '--end-of-options', from, to, '--']);
   const changes: TreeChange[] = [];
-  for (let at = 0; at < records.length; at += 2) {
-    const [oldMode = '', mode = '', oldId = '', id = ''] = records[at]!.slice(1).split(' ');
-    changes.push({ path: records[at + 1]!, before: { mode: oldMode, id: oldId }, after: { mode, id } });
+  for (let at = 0; at < lines.length; at += 2) {
+    const [oldMode = '', mode = '', oldId = '', id = ''] = lines[at]!.slice(1).split(' ');
+    changes.push({ path: lines[at + 1]!, before: { mode: oldMode, id: oldId }, after: { mode, id } });
   }
   return changes;
 }
 
 export interface StatusEntry {
-  /** A record (see `gitRecords`). An untracked repo's ends with a slash. */
+  /** The path of an untracked repo ends with a slash. */
   path: string;
   /** Null if the file is untracked. */
   tracked: { edited: boolean; indexMode: string; fileMode: string } | null;
@@ -60,9 +62,9 @@ export async function readStatus(
   options?: RunOptions,
 ): Promise<StatusEntry[]> {
   const flags = ['--porcelain=v2', '-z', '-uall', '--no-renames', `--ignore-submodules=${ignoreSubmodules}`];
-  const records = await gitRecords(place, ['status', ...flags], { ...options, bounded: true });
-  return records.flatMap((record) => {
-    const fields = record.split(' ');
+  const lines = await gitLines(place, ['status', ...flags], { ...options, bounded: true });
+  return lines.flatMap((line) => {
+    const fields = line.split(' ');
     const [kind = '', state = '', , , indexMode = ''] = fields;
     const count = FIELDS[kind];
     if (!count) return [];
@@ -72,5 +74,19 @@ export async function readStatus(
 }
 
 export function pathsOf(entries: { path: string }[]): string[] {
-  return [...new Set(entries.map(({ path }) => recordText(path).replace(/\/$/, '')))].sort();
+  return [...new Set(entries.map(({ path }) => fromByteString(path).replace(/\/$/, '')))].sort();
+}
+
+export interface ListedWorktree {
+  dir: string;
+  branch: string | null;
+  isDetached: boolean;
+}
+
+export async function listWorktrees(place: Place): Promise<ListedWorktree[]> {
+  const entries = (await git(place, ['worktree', 'list', '--porcelain', '-z'])).split('\0\0').filter(Boolean);
+  return entries.map((entry) => {
+    const [dir = '', , head = ''] = entry.split('\0').map((line) => line.replace(/^(worktree|branch) /, ''));
+    return { dir, branch: branchOf(head), isDetached: head === 'detached' };
+  });
 }

@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf } from '../system/errors';
 import { namesIn } from './admin-dir';
-import { type Area, git, isRefusal } from './run';
+import { type Area, git, isObjectId, unlessRefusal } from './run';
 
 export type PrivateIndex = Area & { index: string };
 
@@ -17,7 +17,7 @@ export function cacheFile(area: Area, commit: string): string {
   return path.join(folder(area), `${commit}.index`);
 }
 
-function cacheFiles(area: Area): string[] {
+export function cacheFiles(area: Area): string[] {
   const names = namesIn(folder(area)).filter((name) => name.endsWith('.index'));
   return names.map((name) => path.join(folder(area), name));
 }
@@ -39,38 +39,42 @@ function copyIndex(from: string, to: string): boolean {
   }
 }
 
-/** Runs `work` with an index of its own that lists the files of `commit`. */
-export async function withIndex<T>(
+/** Runs `work` with a throwaway index. That is a copy of the first of `seeds` that exists, or else empty. */
+export async function withScratchIndex<T>(
   area: Area,
-  commit: string,
-  work: (own: PrivateIndex) => Promise<T>,
+  seeds: string[],
+  work: (own: PrivateIndex, seed: string | undefined) => Promise<T>,
 ): Promise<T> {
   fs.mkdirSync(folder(area), { recursive: true });
-  const own = { ...area, index: path.join(folder(area), randomUUID()) };
+  const config = [...(area.config ?? []), 'core.splitIndex=false'];
+  const own = { ...area, config, index: path.join(folder(area), randomUUID()) };
   try {
-    if (!copyIndex(cacheFile(area, commit), own.index)) {
-      // Another commit's cache still knows the files that the two share.
-      cacheFiles(area).some((other) => copyIndex(other, own.index));
-      await git(own, ['read-tree', '--reset', commit]);
-    }
-    return await work(own);
+    const seed = seeds.find((file) => copyIndex(file, own.index));
+    return await work(own, seed);
   } finally {
     fs.rmSync(own.index, { force: true });
   }
 }
 
-/** What everyone else's git sees as staged. Null if that index is missing, unreadable or in a conflict. */
-export async function stagedTree(area: Area): Promise<string | null> {
-  fs.mkdirSync(folder(area), { recursive: true });
-  const own = { ...area, index: path.join(folder(area), randomUUID()) };
-  try {
-    return copyIndex(path.join(area.gitDir, 'index'), own.index) ? await git(own, ['write-tree']) : null;
-  } catch (error) {
-    if (isRefusal(error)) return null;
-    throw error;
-  } finally {
-    fs.rmSync(own.index, { force: true });
-  }
+/** Runs `work` with a throwaway index that lists the files of `commit`. */
+export function withIndex<T>(
+  area: Area,
+  commit: string,
+  work: (own: PrivateIndex) => Promise<T>,
+): Promise<T> {
+  const cache = cacheFile(area, commit);
+  // Another commit's cache still knows the files that the two share.
+  return withScratchIndex(area, [cache, ...cacheFiles(area)], async (own, seed) => {
+    if (seed !== cache) await git(own, ['read-tree', '--reset', commit]);
+    return work(own);
+  });
+}
+
+/** Returns the tree that plain git sees as staged, or null if its index is missing, unreadable or in a conflict. */
+export function stagedTree(area: Area): Promise<string | null> {
+  return withScratchIndex(area, [path.join(area.gitDir, 'index')], async (own, seed) =>
+    seed ? git(own, ['write-tree']).catch(unlessRefusal) : null,
+  );
 }
 
 function publish({ index }: PrivateIndex, file: string): void {
@@ -87,8 +91,7 @@ function publish({ index }: PrivateIndex, file: string): void {
 
 /** Makes `own`, which lists the files of `commit`, the stat cache. */
 export function keepAsCache(own: PrivateIndex, commit: string): void {
-  // A name such as HEAD may mean another commit next time.
-  if (!/^[0-9a-f]{40,}$/.test(commit)) return;
+  if (!isObjectId(commit)) return;
   const file = cacheFile(own, commit);
   const cached = fs.statSync(file, { throwIfNoEntry: false });
   if (cached && cached.mtimeMs >= fs.statSync(own.index).mtimeMs) return;

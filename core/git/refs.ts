@@ -1,67 +1,74 @@
+// The names of the refs that a session keeps, and how refs are read, moved and deleted.
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withLock } from '../system/lock';
-import type { Repo } from './repo';
-import { git, isRefusal } from './run';
+import { git, isObjectId, isRefusal, type Place } from './run';
 
 export const headRef = (branch: string): string => `refs/heads/${branch}`;
 
-export function sessionBranch(id: string): string {
-  return `session/${id}`;
-}
+/** Returns null for a ref that is no branch. */
+export const branchOf = (ref: string): string | null => /^refs\/heads\/(.+)$/s.exec(ref)?.[1] ?? null;
 
-export function snapshotRef(id: string, task: string): string {
-  return `refs/tilth/snapshots/${id}/${task}`;
-}
+export const sessionBranch = (id: string): string => `session/${id}`;
 
-export function wipRef(id: string, task: string): string {
-  return `refs/tilth/wip/${id}/${task}`;
-}
+/** This ref leads to every snapshot of the task. Repos of earlier releases may have a bare tree under it. */
+export const snapshotRef = (id: string, task: string): string => `refs/tilth/snapshots/${id}/${task}`;
 
-export function skippedRef(id: string, task: string): string {
-  return `refs/tilth/skipped/${id}/${task}`;
-}
+export const wipRef = (id: string, task: string): string => `refs/tilth/wip/${id}/${task}`;
 
-/** A chain of the files that were put back after a check, or to make way for a landing. */
-export function displacedRef(id: string): string {
-  return `refs/tilth/displaced/${id}`;
-}
+export const skippedRef = (id: string, task: string): string => `refs/tilth/skipped/${id}/${task}`;
 
-/** A commit, or uncommitted files, that someone left in a worktree and that the session has moved on from. */
-export function keptRef(id: string, name: string): string {
-  return `refs/tilth/kept/${id}/${name}`;
-}
+/** This ref holds a chain of the files that were put back after a check, or to make way for a landing. */
+export const displacedRef = (id: string): string => `refs/tilth/displaced/${id}`;
 
-/** The merge that an `update` is moving the branch to. */
-export function updateRef(id: string): string {
-  return `refs/tilth/update/${id}`;
-}
+/** Such a ref holds a commit or files that someone left in a worktree, and that the session has moved on from. */
+export const keptRef = (id: string, name: string): string => `refs/tilth/kept/${id}/${name}`;
 
-/** Where `accept` keeps the Proof of each commit that it lands. */
+/** This ref holds the merge that an `update` is moving the branch to. */
+export const updateRef = (id: string): string => `refs/tilth/update/${id}`;
+
+/** `accept` keeps the Proof of each commit that it lands in these notes. */
 export const NOTES_REF = 'refs/notes/tilth';
 
 export const RECOVERY_REFS = 'refs/tilth/recovery';
 
-export function recoveryRef(id: string): string {
-  return `${RECOVERY_REFS}/${id}`;
-}
+export const recoveryRef = (id: string): string => `${RECOVERY_REFS}/${id}`;
 
-export function isOurRef(ref: string): boolean {
-  return /^refs\/(tilth|heads\/session)\//.test(ref) && !ref.includes('..');
+interface RefStore {
+  place: Place;
+  commonDir: string;
 }
-
-// Moves and deletes refs, past the lock files that a killed git of ours left behind.
 
 /** A live git holds a ref's lock for milliseconds. */
 const STALE_MS = 2000;
+
+/**
+ * Reads a ref from its own file, which spares a process for what a session asks at every step. Returns null if only
+ * git can tell: the ref is missing, packed or symbolic, or has an unusual name.
+ */
+export function readLooseRef({ commonDir }: RefStore, ref: string): string | null {
+  if (!/^refs(\/[\w-]+)+$/.test(ref)) return null;
+  try {
+    const id = fs.readFileSync(path.join(commonDir, ref), 'utf8').trimEnd();
+    return isObjectId(id) ? id : null;
+  } catch {
+    return null;
+  }
+}
+
+/** Returns the object that the ref points at, or null if there is no such ref. */
+export async function readRef(store: RefStore, ref: string): Promise<string | null> {
+  const args = ['rev-parse', '--quiet', '--verify', '--end-of-options', ref];
+  return readLooseRef(store, ref) ?? ((await git(store.place, args, { allow: 1 })) || null);
+}
 
 function modifiedAt(file: string): number | undefined {
   return fs.existsSync(file) ? fs.statSync(file, { throwIfNoEntry: false })?.mtimeMs : undefined;
 }
 
 /** Waits for the lock to go, and removes it once it is stale. */
-async function outwait(lock: string): Promise<void> {
+async function clearLock(lock: string): Promise<void> {
   const since = modifiedAt(lock);
   if (since === undefined) return;
   const deadline = Math.min(since, Date.now()) + STALE_MS;
@@ -71,35 +78,42 @@ async function outwait(lock: string): Promise<void> {
   }
 }
 
-async function unlock(repo: Repo, ref: string): Promise<void> {
-  if (isOurRef(ref)) await outwait(path.join(repo.commonDir, `${ref}.lock`));
+/** Clears the lock that a killed git left on one of our refs. A lock on a ref of the user's is never ours. */
+async function unlock({ commonDir }: RefStore, ref: string): Promise<void> {
+  const isOurs = /^refs\/(tilth|heads\/session)\//.test(ref) && !ref.includes('..');
+  if (isOurs) await clearLock(path.join(commonDir, `${ref}.lock`));
 }
 
 export async function setRef(
-  repo: Repo,
+  store: RefStore,
   ref: string,
   target: string,
   expected?: string | null,
 ): Promise<void> {
-  await unlock(repo, ref);
+  await unlock(store, ref);
   try {
-    await repo.git(['update-ref', '--', ref, target, ...(expected === undefined ? [] : [expected ?? ''])]);
+    await git(store.place, [
+      'update-ref',
+      '--',
+      ref,
+      target,
+      ...(expected === undefined ? [] : [expected ?? '']),
+    ]);
   } catch (error) {
     // A call that was cut short may have made this very move.
-    const now = await git(repo.place, ['rev-parse', '-q', '--verify', '--end-of-options', ref], { allow: 1 });
-    if (now !== target) throw error;
+    if ((await readRef(store, ref)) !== target) throw error;
   }
 }
 
-export async function deleteRefs(repo: Repo, prefix: string): Promise<void> {
+export async function deleteRefs(store: RefStore, prefix: string): Promise<void> {
   const top = prefix.replace(/\/$/, '');
-  const listed = await repo.git(['for-each-ref', '--format=%(refname)', '--', top]);
+  const listed = await git(store.place, ['for-each-ref', '--format=%(refname)', '--', top]);
   const refs = listed.split('\n').filter((ref) => `${ref}/`.startsWith(`${top}/`));
-  await whileDeleting(repo, async () => {
+  await whileDeleting(store, async () => {
     if (refs.length === 0) return;
-    await Promise.all(refs.map((ref) => unlock(repo, ref)));
+    await Promise.all(refs.map((ref) => unlock(store, ref)));
     const input = refs.map((ref) => `delete ${ref}\n`).join('');
-    await repo.git(['update-ref', '--no-deref', '--stdin'], { input });
+    await git(store.place, ['update-ref', '--no-deref', '--stdin'], { input });
   });
 }
 
@@ -107,13 +121,13 @@ export async function deleteRefs(repo: Repo, prefix: string): Promise<void> {
  * Every deletion locks `packed-refs`, which is the user's too. A marker stands while we delete, so
  * that lock counts as ours only if it was made just after a marker that a kill left standing.
  */
-function whileDeleting(repo: Repo, work: () => Promise<void>): Promise<void> {
-  const marker = path.join(repo.commonDir, 'tilth', 'deleting-refs');
+function whileDeleting({ commonDir }: RefStore, work: () => Promise<void>): Promise<void> {
+  const marker = path.join(commonDir, 'tilth', 'deleting-refs');
   return withLock(`${marker}.mutex`, async () => {
     for (const name of ['packed-refs.new', 'packed-refs.lock']) {
-      const lock = path.join(repo.commonDir, name);
+      const lock = path.join(commonDir, name);
       const delay = (modifiedAt(lock) ?? NaN) - (modifiedAt(marker) ?? NaN);
-      if (delay >= 0 && delay < 2 * STALE_MS) await outwait(lock);
+      if (delay >= 0 && delay < 2 * STALE_MS) await clearLock(lock);
     }
     fs.writeFileSync(marker, `${process.pid}\n`);
     await work().catch((error: unknown) => {

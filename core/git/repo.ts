@@ -3,18 +3,21 @@ import path from 'node:path';
 import { TilthError } from '../system/errors';
 import { readText } from '../system/files';
 import type { Env } from '../system/home';
+import { fromByteString } from '../text/bytes';
 import { pathsOf, readStatus, treeChanges, treeEntries } from './listings';
-import { deleteRefs, setRef } from './refs';
+import { branchOf, deleteRefs, readLooseRef, readRef, setRef } from './refs';
 import {
+  type Area,
   git,
   gitAgrees,
   type GitConfig,
   GitError,
-  gitRecords,
+  gitLines,
+  isObjectId,
   isRefusal,
   type Place,
   readConfig,
-  recordText,
+  unlessRefusal,
   worktreeConfig,
 } from './run';
 
@@ -34,10 +37,14 @@ export interface LoggedCommit {
   parents: string[];
 }
 
+export interface Head {
+  commit: string;
+  /** The branch is null when HEAD is detached. */
+  branch: string | null;
+}
+
 const FALLBACK_NAME = 'Tilth';
 const FALLBACK_EMAIL = 'tilth@localhost';
-
-const isOurBranch = (rev: string): boolean => /^refs\/heads\/session\/\d{8}-\d{6}-[0-9a-f]{6}$/.test(rev);
 
 /** commit-tree does not read this setting by itself. */
 const wantsSignature = (settings: GitConfig): boolean =>
@@ -45,8 +52,11 @@ const wantsSignature = (settings: GitConfig): boolean =>
 
 /** The user's repository, seen from their checkout. */
 export class Repo {
-  readonly place: Place;
-  private forWorktrees: string[] | undefined;
+  readonly place: Area;
+  private firstSettings: GitConfig | undefined;
+  /** A commit never changes, so git is not asked again for a tree or a first parent that is known. */
+  private readonly trees = new Map<string, string>();
+  private readonly firstParents = new Map<string, string | undefined>();
 
   private constructor(
     readonly root: string,
@@ -86,39 +96,52 @@ export class Repo {
     return git(this.place, args, options);
   }
 
-  /** The commit that `rev` names, which may be any text. */
+  /** Returns the commit that `rev` names, or null. `rev` may be any text. */
   async resolve(rev: string): Promise<string | null> {
     if (rev.includes('\0')) return null;
-    // A session asks for its branch at every turn, and git would only read this same file.
-    const loose = isOurBranch(rev) && readText(path.join(this.commonDir, rev));
-    if (loose && /^[0-9a-f]{40,}\n$/.test(loose)) return loose.trim();
-    const verify = (name: string): Promise<string> =>
-      git(this.place, ['rev-parse', '--quiet', '--verify', '--end-of-options', name]);
-    try {
-      // A suffix would become part of the text that `:/text` searches for.
-      const commit = await verify(rev.startsWith(':/') ? rev : `${rev}^{commit}`);
-      return /^[0-9a-f]+$/.test(commit) ? commit : null;
-    } catch (error) {
-      if (isRefusal(error)) return null;
-      throw error;
-    }
+    const loose =
+      rev === 'HEAD' ? this.looseHead(this.gitDir)?.commit : branchOf(rev) && readLooseRef(this, rev);
+    if (loose) return loose;
+    // A suffix would become part of the text that `:/text` searches for.
+    const name = rev.startsWith(':/') ? rev : `${rev}^{commit}`;
+    const found = await this.git(['rev-parse', '--quiet', '--verify', '--end-of-options', name]).catch(
+      unlessRefusal,
+    );
+    return found && isObjectId(found) ? found : null;
   }
 
-  /** False for an object that `git gc` has pruned. */
-  has(object: string): Promise<boolean> {
-    return gitAgrees(this.place, ['cat-file', '-e', '--end-of-options', object]);
+  /** Returns false for an object that `git gc` has pruned. */
+  async has(id: string): Promise<boolean> {
+    const isLoose =
+      isObjectId(id) && fs.existsSync(path.join(this.commonDir, 'objects', id.slice(0, 2), id.slice(2)));
+    return isLoose || gitAgrees(this.place, ['cat-file', '-e', '--end-of-options', id]);
   }
 
-  treeOf(commit: string): Promise<string> {
-    return this.git(['rev-parse', '--verify', '--end-of-options', `${commit}^{tree}`]);
+  async treeOf(rev: string): Promise<string> {
+    const tree =
+      this.trees.get(rev) ?? (await this.git(['rev-parse', '--verify', '--end-of-options', `${rev}^{tree}`]));
+    if (isObjectId(rev)) this.trees.set(rev, tree);
+    return tree;
   }
 
-  /** Null when detached. */
+  /** Returns null when HEAD is detached. */
   async currentBranch(): Promise<string | null> {
-    return (await this.git(['branch', '--show-current'])) || null;
+    return this.looseHead(this.gitDir)?.branch ?? ((await this.git(['branch', '--show-current'])) || null);
   }
 
-  isAncestor(ancestor: string, of: string): Promise<boolean> {
+  /** Returns the HEAD of the worktree that has this git dir, or null if it is unborn or unreadable. */
+  async head(gitDir: string): Promise<Head | null> {
+    const loose = this.looseHead(gitDir);
+    if (loose) return loose;
+    const args = ['rev-parse', 'HEAD^{commit}', '--symbolic-full-name', 'HEAD', '--'];
+    const shown = await git({ ...this.place, gitDir }, args).catch(unlessRefusal);
+    const [commit, ref = ''] = shown?.split('\n') ?? [];
+    return commit ? { commit, branch: branchOf(ref) } : null;
+  }
+
+  async isAncestor(ancestor: string, of: string): Promise<boolean> {
+    for (let commit = this.firstParents.get(of); commit; commit = this.firstParents.get(commit))
+      if (commit === ancestor) return true;
     return gitAgrees(this.place, ['merge-base', '--is-ancestor', '--end-of-options', ancestor, of]);
   }
 
@@ -132,8 +155,10 @@ export class Repo {
     ];
     const text = await this.git(['rev-list', ...flags, '--end-of-options', `${from}..${to}`, '--']);
     return (text ? text.split('\n') : []).map((line) => {
-      const [commit = '', subject = '', parents] = line.split('\0');
-      return { commit, subject, parents: parents ? parents.split(' ') : [] };
+      const [commit = '', subject = '', ids] = line.split('\0');
+      const parents = ids ? ids.split(' ') : [];
+      this.firstParents.set(commit, parents[0]);
+      return { commit, subject, parents };
     });
   }
 
@@ -143,21 +168,38 @@ export class Repo {
   }
 
   async commitTree({ tree, parents, message, sign = true, author }: CommitSpec): Promise<string> {
-    const settings = await readConfig(this.place);
-    const signed = sign && wantsSignature(settings);
-    const flags = [...(signed ? ['-S'] : []), ...parents.flatMap((parent) => ['-p', parent])];
+    // A commit for a branch follows the settings as they are now, since the user may have just mended them.
+    const settings = await (sign ? readConfig(this.place) : this.settings());
+    const flags = [
+      ...(sign && wantsSignature(settings) ? ['-S'] : []),
+      ...parents.flatMap((parent) => ['-p', parent]),
+    ];
     const input = `${message.replaceAll('\0', '').trimEnd()}\n`;
     const env = author && {
       GIT_AUTHOR_NAME: author.name,
       GIT_AUTHOR_EMAIL: author.email,
       GIT_AUTHOR_DATE: author.date,
     };
-    return git(this.withIdentity(settings), ['commit-tree', ...flags, tree], { input, env });
+    const commit = await git(this.withIdentity(settings), ['commit-tree', ...flags, tree], { input, env });
+    this.trees.set(commit, tree);
+    this.firstParents.set(commit, parents[0]);
+    return commit;
+  }
+
+  /** Adds `tree` to the chain of commits at `ref`, which keeps all of them from `git gc`. A retry adds nothing. */
+  async extendChain(ref: string, tree: string): Promise<void> {
+    const link = (files: string, parents: string[]): Promise<string> =>
+      this.commitTree({ tree: files, parents, message: 'Snapshot', sign: false });
+    const found = await readRef(this, ref);
+    // Earlier releases pointed the ref at a bare tree, which becomes the first commit.
+    let last = found && found === (await this.treeOf(found)) ? await link(found, []) : found;
+    if (!last || (await this.treeOf(last)) !== tree) last = await link(tree, last ? [last] : []);
+    if (last !== found) await this.setRef(ref, last);
   }
 
   /** Throws if commits are to be signed and cannot be. The commit that it tries is left for git to collect. */
   async assertCanSign(): Promise<void> {
-    if (!wantsSignature(await readConfig(this.place))) return;
+    if (!wantsSignature(await this.settings())) return;
     const tree = await this.git(['mktree'], { input: '' });
     await this.commitTree({ tree, parents: [], message: 'Try the signing key' }).catch((error: unknown) => {
       if (!isRefusal(error)) throw error;
@@ -192,21 +234,33 @@ export class Repo {
   /** `id` stands for the mode and the content. */
   async listTree(tree: string): Promise<{ path: string; id: string }[]> {
     const entries = await treeEntries(this.place, tree);
-    return entries.map(({ path, mode, id }) => ({ path: recordText(path), id: `${mode} ${id}` }));
+    return entries.map(({ path, mode, id }) => ({ path: fromByteString(path), id: `${mode} ${id}` }));
   }
 
   /** Touches no worktree. With conflicts, the tree holds their markers. */
   async merge(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
     const flags = ['--write-tree', '-z', '--name-only', '--no-messages'];
     const args = ['merge-tree', ...flags, '--end-of-options', ours, theirs];
-    const [tree, ...conflicts] = await gitRecords(this.place, args, { allow: 1 });
+    const [tree, ...conflicts] = await gitLines(this.place, args, { allow: 1 });
     if (!tree) throw new GitError('merge-tree', 1, `${ours} and ${theirs} are not both commits`);
-    return { tree, conflicts: conflicts.map(recordText) };
+    return { tree, conflicts: conflicts.map(fromByteString) };
   }
 
-  /** Read once, since every snapshot needs it. */
+  /** Returns git's settings as they were when first asked for. */
+  async settings(): Promise<GitConfig> {
+    return (this.firstSettings ??= await readConfig(this.place));
+  }
+
+  /** Returns the settings for git among files that the model writes. */
   async worktreeConfig(): Promise<string[]> {
-    return (this.forWorktrees ??= await worktreeConfig(this.place));
+    return worktreeConfig(this.root, await this.settings());
+  }
+
+  /** Reads a HEAD that is on a branch with a file of its own. Returns null if only git can tell. */
+  private looseHead(gitDir: string): Head | null {
+    const ref = /^ref: (refs\/heads\/.+)\n$/.exec(readText(path.join(gitDir, 'HEAD')) ?? '')?.[1];
+    const commit = ref && readLooseRef(this, ref);
+    return commit ? { commit, branch: branchOf(ref) } : null;
   }
 
   /** `author.name`, `GIT_AUTHOR_NAME` and their like still win over this. */
@@ -217,36 +271,4 @@ export class Repo {
     ];
     return { ...this.place, config };
   }
-}
-
-// Making a change again on another commit, as `git cherry-pick` would, with no worktree.
-
-export interface Replayed {
-  /** With conflicts, it holds their markers. */
-  tree: string;
-  conflicts: string[];
-}
-
-/** Applies the change from the commit `base` to `tree`, and nothing else, on `onto`. */
-export async function replay(repo: Repo, base: string, tree: string, onto: string): Promise<Replayed> {
-  const onBase = (files: string): Promise<string> =>
-    repo.commitTree({ tree: files, parents: [base], message: 'Replay', sign: false });
-  // If `onto` has dropped `base`, a merge would start from an older commit and bring back what was dropped.
-  const ours = (await repo.isAncestor(base, onto)) ? onto : await onBase(await repo.treeOf(onto));
-  return repo.merge(ours, await onBase(tree));
-}
-
-/** The same commit, with its author and message, on `onto`. Null if it conflicts there. */
-export async function cherryPick(
-  repo: Repo,
-  { commit, parents }: LoggedCommit,
-  onto: string,
-): Promise<string | null> {
-  const [parent = commit, ...merged] = parents;
-  const { tree, conflicts } = await replay(repo, parent, await repo.treeOf(commit), onto);
-  if (conflicts.length > 0) return null;
-  const format = '--format=%an%x00%ae%x00%aI%x00%B';
-  const shown = await repo.git(['rev-list', '--max-count=1', '--no-commit-header', format, commit, '--']);
-  const [name = '', email = '', date = '', message = ''] = shown.split('\0');
-  return repo.commitTree({ tree, parents: [onto, ...merged], message, author: { name, email, date } });
 }

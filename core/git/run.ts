@@ -3,8 +3,9 @@ import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { currentSignal } from '../system/cancellation';
-import { TilthError } from '../system/errors';
+import { isDiskFull, TilthError } from '../system/errors';
 import type { Env } from '../system/home';
+import { bytesOf } from '../text/bytes';
 
 /** Where and how git runs. */
 export interface Place {
@@ -42,15 +43,19 @@ export class GitError extends TilthError {
   }
 }
 
-/** Git ran to its end and said no, as opposed to being killed or not starting. */
+/** Whether git ran to its end and said no. A git that was killed, did not start or ran out of disk has not refused. */
 export function isRefusal(error: unknown): error is GitError {
-  return error instanceof GitError && error.exitCode !== null;
+  return error instanceof GitError && error.exitCode !== null && !isDiskFull(error);
 }
 
-/** For `catch`, where git's no leaves nothing to do. */
-export function unlessRefusal(error: unknown): void {
-  if (!isRefusal(error)) throw error;
+/** This handler for `catch` turns a refusal into null, and throws any other error again. */
+export function unlessRefusal(error: unknown): null {
+  if (isRefusal(error)) return null;
+  throw error;
 }
+
+/** Whether the text is the whole id of an object. Unlike a name such as HEAD, an id never changes its meaning. */
+export const isObjectId = (text: string): boolean => /^[0-9a-f]{40,}$/.test(text);
 
 const ALWAYS = [
   'core.hooksPath=/dev/null',
@@ -147,32 +152,25 @@ export async function gitAgrees(place: Place, args: string[]): Promise<boolean> 
   }
 }
 
-/** NUL-ended records with one character to a byte, so that any path can go back to git unharmed. */
-export async function gitRecords(place: Place, args: string[], options?: RunOptions): Promise<string[]> {
+/** Returns the lines of a command that takes `-z`, as byte strings, so that any path can go back to git unharmed. */
+export async function gitLines(place: Place, args: string[], options?: RunOptions): Promise<string[]> {
   const listing = await gitBytes(place, args, options);
-  const records = listing
+  const lines = listing
     .toString('latin1')
     .split('\0', options?.bounded ? MAX_LISTING.files + 2 : -1)
     .slice(0, -1);
-  if (options?.bounded && records.length > MAX_LISTING.files) throw tooManyFiles(args[0], listing);
-  return records;
+  if (options?.bounded && lines.length > MAX_LISTING.files) throw tooManyFiles(args[0], listing);
+  return lines;
 }
 
-export function recordBytes(record: string): Buffer {
-  return Buffer.from(record, 'latin1');
+/** Turns byte strings into the input of a git command that takes `-z`. */
+export function nulEnded(lines: string[]): Buffer {
+  return bytesOf(lines.map((line) => `${line}\0`).join(''));
 }
 
-export function recordOf(text: string): string {
-  return Buffer.from(text).toString('latin1');
-}
-
-/** The working file that a record names. */
-export function fileAt({ dir }: Place, record: string): Buffer {
-  return Buffer.concat([Buffer.from(`${dir}/`), recordBytes(record)]);
-}
-
-export function recordText(record: string): string {
-  return recordBytes(record).toString();
+/** Returns the full path of a working file that git has listed. */
+export function fileAt({ dir }: Place, rawPath: string): Buffer {
+  return Buffer.concat([Buffer.from(`${dir}/`), bytesOf(rawPath)]);
 }
 
 export type GitConfig = Map<string, string>;
@@ -199,12 +197,12 @@ const SEE_EVERY_FILE = [
   'core.safecrlf=false',
 ];
 
-/** Settings for git among files that the model writes. `checkout` is the user's own. */
-export async function worktreeConfig(checkout: Place): Promise<string[]> {
+/** Returns the settings for git among files that the model writes, from those of the user's `checkout`. */
+export function worktreeConfig(checkout: string, settings: GitConfig): string[] {
   // A filter such as `./clean.sh` or `python -m strip` must find the user's code, not the model's.
   // git-lfs loads no code from its folder, and needs to see the file that it is given.
-  const enter = `cd '${checkout.dir.replaceAll("'", "'\\''")}' || exit; `;
-  const filters = [...(await readConfig(checkout))]
+  const enter = `cd '${checkout.replaceAll("'", "'\\''")}' || exit; `;
+  const filters = [...settings]
     .filter(([key, command]) => command && /^filter\.(?!lfs\.).+\.(clean|smudge|process)$/.test(key))
     .map(([key, command]) => `${key}=${enter}${command}`);
   return [...SEE_EVERY_FILE, 'diff.ignoreSubmodules=dirty', ...filters];

@@ -1,11 +1,16 @@
+// A snapshot is the working files of a worktree as a git tree.
 import fs from 'node:fs';
-import { type LeftOut, readLeftOut, type Reason, whyLeftOut } from './left-out';
+import { digest } from '../text/digest';
+import { type LeftOut, type Reason, whyLeftOut } from './left-out';
 import { ABSENT, GITLINK, pathsOf, readStatus, type StatusEntry } from './listings';
 import { keepAsCache, type PrivateIndex, withIndex } from './private-index';
-import { type Area, fileAt, git, recordBytes, refusal } from './run';
+import type { Repo } from './repo';
+import { type Area, fileAt, git, isObjectId, nulEnded, refusal } from './run';
 
 export const MAX_FILE_MEGABYTES = 100;
 const MAX_TOTAL_MEGABYTES = 1024;
+/** Reading more changed files than this for a fingerprint would cost more than the git calls that it spares. */
+const MOST_FINGERPRINTED = { files: 200, megabytes: 4 };
 
 export interface Snapshot {
   tree: string;
@@ -25,43 +30,104 @@ export async function refresh(own: PrivateIndex): Promise<StatusEntry[]> {
   return entries.filter(({ tracked }) => !tracked || tracked.edited);
 }
 
-/** `commonDir` stands in for the worktree's own git dir, so that not even a ruined HEAD matters. */
-export function takeSnapshot(
-  area: Area,
-  commonDir: string,
-  base: string,
-  leftOut: LeftOut = readLeftOut(area),
-): Promise<Snapshot> {
-  return withIndex(area, base, async (own) => {
-    const headless = { ...own, gitDir: commonDir };
-    const changes = (await refresh(headless)).filter((entry) => !isSubmodule(entry));
-    keepAsCache(own, base);
+/** How the working files differ from a commit: what a snapshot takes, and what it leaves out. */
+interface Changes {
+  gone: StatusEntry[];
+  written: StatusEntry[];
+  /** The size of the written files. */
+  megabytes: number;
+  omitted: Omit<Snapshot, 'tree'>;
+}
 
-    const gone: StatusEntry[] = [];
-    const written: StatusEntry[] = [];
-    const nested: StatusEntry[] = [];
-    const oversized: StatusEntry[] = [];
-    const unignored: Reason[] = [];
-    for (const entry of changes) {
-      const reason = whyLeftOut(leftOut, area, entry);
-      if (reason) unignored.push(reason);
-      else if (isUntrackedRepo(entry)) nested.push(entry);
-      else if (isNoLongerAFile(entry)) gone.push(entry);
-      else (megabytesOf(area, entry) > MAX_FILE_MEGABYTES ? oversized : written).push(entry);
-    }
-    if (written.reduce((all, entry) => all + megabytesOf(area, entry), 0) > MAX_TOTAL_MEGABYTES)
-      throw refusal('status', 'the new and changed files come to over 1 GB. Remove or ignore some');
-    await updateIndex(headless, ['--force-remove'], gone);
-    await updateIndex(headless, ['--add', '--remove', '--replace'], written);
+/** Compares the working files with `own`, which lists the files of a commit. */
+export async function findChanges(own: PrivateIndex, leftOut: LeftOut): Promise<Changes> {
+  const gone: StatusEntry[] = [];
+  const written: StatusEntry[] = [];
+  const nested: StatusEntry[] = [];
+  const oversized: StatusEntry[] = [];
+  const unignored: Reason[] = [];
+  for (const entry of (await refresh(own)).filter((each) => !isSubmodule(each))) {
+    const reason = whyLeftOut(leftOut, own, entry);
+    if (reason) unignored.push(reason);
+    else if (isUntrackedRepo(entry)) nested.push(entry);
+    else if (isNoLongerAFile(entry)) gone.push(entry);
+    else (megabytesOf(own, entry) > MAX_FILE_MEGABYTES ? oversized : written).push(entry);
+  }
+  const omitted = {
+    nestedRepos: pathsOf([
+      ...nested,
+      ...gone.filter(({ path }) => fs.existsSync(fileAt(own, `${path}/.git`))),
+    ]),
+    oversized: pathsOf(oversized),
+    copies: pathsOf(unignored.filter(({ why }) => why === 'copied')),
+    leftovers: pathsOf(unignored.filter(({ why }) => why === 'made')),
+  };
+  return {
+    gone,
+    written,
+    omitted,
+    megabytes: written.reduce((all, entry) => all + megabytesOf(own, entry), 0),
+  };
+}
 
-    return {
-      tree: await git(headless, ['write-tree']),
-      nestedRepos: pathsOf([...nested, ...gone.filter((entry) => holdsRepo(area, entry))]),
-      oversized: pathsOf(oversized),
-      copies: pathsOf(unignored.filter(({ why }) => why === 'copied')),
-      leftovers: pathsOf(unignored.filter(({ why }) => why === 'made')),
-    };
-  });
+export async function writeTree(own: PrivateIndex, { gone, written, megabytes }: Changes): Promise<string> {
+  if (megabytes > MAX_TOTAL_MEGABYTES)
+    throw refusal('status', 'the new and changed files come to over 1 GB. Remove or ignore some');
+  await updateIndex(own, ['--force-remove'], gone);
+  await updateIndex(own, ['--add', '--remove', '--replace'], written);
+  return git(own, ['write-tree']);
+}
+
+/** Takes the snapshots of one worktree. While its files stay as they are, a snapshot costs one git call. */
+export class Snapshotter {
+  private last: { fingerprint: string | null; tree: string } | undefined;
+
+  constructor(private readonly repo: Repo) {}
+
+  take(area: Area, base: string, leftOut: LeftOut): Promise<Snapshot> {
+    return withIndex(area, base, async (own) => {
+      // The repo's git dir stands in for the worktree's own, so that not even a ruined HEAD matters.
+      const headless = { ...own, gitDir: this.repo.commonDir };
+      const changes = await findChanges(headless, leftOut);
+      keepAsCache(own, base);
+      return { tree: await this.treeWith(headless, base, changes), ...changes.omitted };
+    });
+  }
+
+  private async treeWith(own: PrivateIndex, base: string, changes: Changes): Promise<string> {
+    if (changes.gone.length + changes.written.length === 0) return this.repo.treeOf(base);
+    const { last } = this;
+    const fingerprint = fingerprintOf(own, base, changes);
+    if (fingerprint && fingerprint === last?.fingerprint && (await this.repo.has(last.tree)))
+      return last.tree;
+    const tree = await writeTree(own, changes);
+    this.last = { fingerprint, tree };
+    return tree;
+  }
+}
+
+/**
+ * Equal fingerprints mean equal trees. The content counts, since two writes can fall within one tick of a file's
+ * clock. Returns null for changes that are too large to read, or that cannot be read.
+ */
+function fingerprintOf(area: Area, base: string, { gone, written, megabytes }: Changes): string | null {
+  if (
+    !isObjectId(base) ||
+    written.length > MOST_FINGERPRINTED.files ||
+    megabytes > MOST_FINGERPRINTED.megabytes
+  )
+    return null;
+  try {
+    const files = written.map(({ path }) => {
+      const file = fileAt(area, path);
+      const stats = fs.lstatSync(file);
+      const content = stats.isFile() ? fs.readFileSync(file) : fs.readlinkSync(file, 'buffer');
+      return [path, stats.mode, stats.ctimeMs, digest(content)];
+    });
+    return digest(JSON.stringify([base, gone.map(({ path }) => path), files]));
+  } catch {
+    return null;
+  }
 }
 
 function megabytesOf(area: Area, { path }: StatusEntry): number {
@@ -73,20 +139,17 @@ function isSubmodule({ tracked }: StatusEntry): boolean {
   return tracked?.indexMode === GITLINK && tracked.fileMode === GITLINK;
 }
 
-function isNoLongerAFile({ tracked }: StatusEntry): boolean {
+export function isNoLongerAFile({ tracked }: StatusEntry): boolean {
   return tracked?.fileMode === ABSENT || tracked?.fileMode === GITLINK;
 }
 
-function isUntrackedRepo({ path }: StatusEntry): boolean {
+export function isUntrackedRepo({ path }: StatusEntry): boolean {
   return path.endsWith('/');
-}
-
-function holdsRepo(area: Area, { path }: StatusEntry): boolean {
-  return fs.existsSync(fileAt(area, `${path}/.git`));
 }
 
 async function updateIndex(own: PrivateIndex, flags: string[], entries: StatusEntry[]): Promise<void> {
   if (entries.length === 0) return;
-  const input = recordBytes(entries.map(({ path }) => `${path}\0`).join(''));
-  await git(own, ['update-index', ...flags, '-z', '--stdin'], { input });
+  await git(own, ['update-index', ...flags, '-z', '--stdin'], {
+    input: nulEnded(entries.map(({ path }) => path)),
+  });
 }

@@ -3,18 +3,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { messageOf, TilthError } from '../system/errors';
+import { fromByteString } from '../text/bytes';
 import { isRealDir, removeFolder, writeGitFile } from './admin-dir';
 import { GITLINK, treeEntries } from './listings';
-import {
-  type Area,
-  git,
-  gitAgrees,
-  type GitConfig,
-  type Place,
-  readConfig,
-  recordText,
-  unlessRefusal,
-} from './run';
+import { type Area, git, gitAgrees, type GitConfig, type Place, readConfig, unlessRefusal } from './run';
 
 export interface Submodule {
   path: string;
@@ -25,8 +17,8 @@ export interface Submodule {
 /** Those of `tree` whose folder is there. */
 export async function submodulesOf(area: Area, tree: string): Promise<Submodule[]> {
   const gitlinks = (await treeEntries(area, tree, '-d')).filter(({ mode }) => mode === GITLINK);
-  return gitlinks.flatMap(({ path: record, id }) => {
-    const at = recordText(record);
+  return gitlinks.flatMap(({ path: rawPath, id }) => {
+    const at = fromByteString(rawPath);
     const inner = { ...area, dir: path.join(area.dir, at), gitDir: path.join(area.gitDir, 'modules', at) };
     return isRealDir(inner.dir) ? { path: at, commit: id, area: inner } : [];
   });

@@ -4,11 +4,20 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { TilthError } from '../system/errors';
-import { isInside, readText } from '../system/files';
-import * as admin from './admin-dir';
-import { lastMoveOfHead, writeHead } from './admin-dir';
+import { isInside } from '../system/files';
+import {
+  canonical,
+  isRealDir,
+  isRegisteredFor,
+  lastMoveOfHead,
+  makeAdminDir,
+  ownAdminDir,
+  registeredAdminDirs,
+  removeFolder,
+  writeHead,
+} from './admin-dir';
 import { advance, checkOut, isHalfAdvanced, originOf, restore, revertFiles } from './checkout';
-import { editedSubmodules, editsInSubmodules, editsSince, headOf, listFiles } from './inspect';
+import { editedSubmodules, editsInSubmodules, editsSince, listFiles } from './inspect';
 import {
   hasLostSetup,
   leaveOutCopied,
@@ -18,9 +27,10 @@ import {
   readLeftOut,
 } from './left-out';
 import { dropCache, installIndex, stagedTree, withIndex } from './private-index';
-import type { Repo } from './repo';
-import { type Area, git, isRefusal, NO_LFS_DOWNLOADS, type RunOptions } from './run';
-import { type Snapshot, takeSnapshot } from './snapshot';
+import { headRef } from './refs';
+import type { Head, Repo } from './repo';
+import { type Area, git, NO_LFS_DOWNLOADS, type RunOptions } from './run';
+import { type Snapshot, Snapshotter } from './snapshot';
 import { mendGitFiles } from './submodules';
 
 /**
@@ -29,68 +39,58 @@ import { mendGitFiles } from './submodules';
  */
 export class Worktree {
   private readonly copied = new Set<string>();
+  private readonly snapshots: Snapshotter;
 
   private constructor(
     private readonly repo: Repo,
     readonly dir: string,
     readonly gitDir: string,
-  ) {}
+  ) {
+    this.snapshots = new Snapshotter(repo);
+  }
 
-  /** Replaces whatever is at `dir`. A branch that exists is checked out where it stands; null detaches. */
-  static async create(
-    repo: Repo,
-    dir: string,
-    at: { commit: string; branch: string | null },
-  ): Promise<Worktree> {
-    const ref = at.branch === null ? null : `refs/heads/${at.branch}`;
-    const [tip, config] = await Promise.all([ref && repo.resolve(ref), repo.worktreeConfig()]);
-    const commit = tip || at.commit;
-    const [lfsIsAsTheUsers] = await Promise.all([
-      sharesLfsConfig(repo, commit),
-      ref && !tip && repo.setRef(ref, commit, null),
-    ]);
+  /** Replaces whatever is at `dir` with a worktree whose HEAD is detached at `commit`. */
+  static async create(repo: Repo, dir: string, commit: string): Promise<Worktree> {
     await Worktree.remove(repo, dir);
-
-    const home = admin.canonical(dir);
-    const worktree = new Worktree(repo, home, admin.ownAdminDir(repo.commonDir, home));
-    const area = { ...(await worktree.area()), ...(lfsIsAsTheUsers && { config }) };
+    const home = canonical(dir);
+    const worktree = new Worktree(repo, home, ownAdminDir(repo.commonDir, home));
+    const area = await worktree.area();
+    if (await mayDownloadLfs(repo, commit)) area.config = await repo.worktreeConfig();
     fs.mkdirSync(home, { recursive: true });
-    await admin.makeAdminDir(worktree.gitDir, home, () => checkOut(area, originOf(repo), commit, at.branch));
+    await makeAdminDir(worktree.gitDir, home, () => checkOut(area, originOf(repo), commit));
     return worktree;
   }
 
   /** Null if the folder or its admin dir is gone. */
   static open(repo: Repo, dir: string): Worktree | null {
-    const home = admin.canonical(dir);
-    if (!admin.isRealDir(home)) return null;
-    const own = admin.ownAdminDir(repo.commonDir, home);
-    const gitDir = admin.isRegisteredFor(own, home)
-      ? own
-      : admin.registeredAdminDirs(repo.commonDir, home)[0];
+    const home = canonical(dir);
+    if (!isRealDir(home)) return null;
+    const own = ownAdminDir(repo.commonDir, home);
+    const gitDir = isRegisteredFor(own, home) ? own : registeredAdminDirs(repo.commonDir, home)[0];
     return gitDir ? new Worktree(repo, home, gitDir) : null;
   }
 
   /** For `work` that only reads the files of a folder whose admin dir is gone. */
   static async withStale<T>(repo: Repo, dir: string, work: (stale: Worktree) => Promise<T>): Promise<T> {
-    const stale = new Worktree(repo, admin.canonical(dir), repo.commonDir);
+    const stale = new Worktree(repo, canonical(dir), repo.commonDir);
     const area = await stale.area();
     return work(stale).finally(() => dropCache(area));
   }
 
   /** The folder and its admin dir. False if there was nothing. */
   static async remove(repo: Repo | null, dir: string): Promise<boolean> {
-    const home = admin.canonical(dir);
+    const home = canonical(dir);
     if (repo && [repo.root, repo.commonDir].some((kept) => isInside(home, kept))) {
       throw new TilthError(`${dir} holds the repo itself, so it is not removed.`);
     }
     const adminDirs = repo
-      ? [admin.ownAdminDir(repo.commonDir, home), ...admin.registeredAdminDirs(repo.commonDir, home)]
+      ? [ownAdminDir(repo.commonDir, home), ...registeredAdminDirs(repo.commonDir, home)]
       : [];
     // Unregistered first, so that a half-removed worktree is never opened.
     for (const adminDir of adminDirs) fs.rmSync(path.join(adminDir, 'gitdir'), { force: true });
-    const unregistered = await Promise.all([...new Set(adminDirs)].map(admin.removeFolder));
+    const unregistered = await Promise.all([...new Set(adminDirs)].map(removeFolder));
     // Last, since the folder is what tells a retry that there is something left to remove.
-    return (await admin.removeFolder(home)) || unregistered.includes(true);
+    return (await removeFolder(home)) || unregistered.includes(true);
   }
 
   /** Not for `add`, `commit` or `stash`, which run git inside submodules: use `snapshot`. */
@@ -127,7 +127,7 @@ export class Worktree {
    * nor left out. `copied` adds to the latter, for a folder whose admin dir may not list them.
    */
   snapshot(base: string, copied: string[] = []): Promise<Snapshot> {
-    return this.inArea((area) => takeSnapshot(area, this.repo.commonDir, base, readLeftOut(area, copied)));
+    return this.inArea((area) => this.snapshots.take(area, base, readLeftOut(area, copied)));
   }
 
   /** Those with edits, untracked files or a moved HEAD, none of which a snapshot shows. */
@@ -148,32 +148,15 @@ export class Worktree {
     return this.inArea((area) => revertFiles(area, tree, pick));
   }
 
-  /** Null if HEAD is unreadable. `branch` is null when it is detached. */
-  async head(): Promise<{ commit: string; branch: string | null } | null> {
-    const onBranch = /^ref: (refs\/heads\/(session\/.+))\n$/.exec(
-      readText(path.join(this.gitDir, 'HEAD')) ?? '',
-    );
-    const tip = onBranch?.[1] && (await this.repo.resolve(onBranch[1]));
-    if (tip) return { commit: tip, branch: onBranch[2] ?? null };
-    try {
-      const [commit = '', ref = ''] = (
-        await this.git(['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--'])
-      ).split('\n');
-      return { commit, branch: ref.startsWith('refs/heads/') ? ref.slice('refs/heads/'.length) : null };
-    } catch (error) {
-      if (isRefusal(error)) return null;
-      throw error;
-    }
-  }
-
-  stagedTree(): Promise<string | null> {
-    return this.inArea(stagedTree);
+  /** Returns null if HEAD is unreadable. */
+  head(): Promise<Head | null> {
+    return this.repo.head(this.gitDir);
   }
 
   /** Whether the branch went from `from` to `to` by a git command that ran elsewhere, and so left these files as they were. */
   async wasLeftBehind(from: string, to: string): Promise<boolean> {
     if (from === to || lastMoveOfHead(this.gitDir) === to || !(await this.repo.has(from))) return false;
-    const staged = await this.stagedTree();
+    const staged = await this.inArea(stagedTree);
     if (!staged) return false;
     const moved = await this.repo.changedPaths(from, to);
     const followed = new Set(await this.repo.changedPaths(from, staged));
@@ -189,7 +172,7 @@ export class Worktree {
       await writeHead(area, commit, branch);
       await withIndex(area, commit, async (own) => installIndex(own, commit));
       await mendGitFiles(area, commit);
-      if (branch !== null) await this.repo.setRef(`refs/heads/${branch}`, commit, from);
+      if (branch !== null) await this.repo.setRef(headRef(branch), commit, from);
     });
   }
 
@@ -214,12 +197,12 @@ export class Worktree {
 
   /** Paths that differ from HEAD, untracked ones included. Writes nothing. */
   edits(): Promise<string[]> {
-    return this.inArea(async (area) => editsSince(area, await headOf(area)));
+    return this.inArea(async (area) => editsSince(area, (await this.head())?.commit ?? 'HEAD'));
   }
 
   private async inArea<T>(work: (area: Area) => Promise<T>): Promise<T> {
     const area = await this.area();
-    return pastPipes(this.dir, () => work(area));
+    return withoutHangingOnPipes(this.dir, () => work(area));
   }
 
   private async area(): Promise<Area> {
@@ -229,16 +212,15 @@ export class Worktree {
 }
 
 /** Whether LFS would download from where it does in the user's checkout. */
-async function sharesLfsConfig(repo: Repo, commit: string): Promise<boolean> {
+async function mayDownloadLfs(repo: Repo, commit: string): Promise<boolean> {
+  if (![...(await repo.settings()).keys()].some((key) => key.startsWith('filter.lfs.'))) return false;
   const input = `HEAD:.lfsconfig\n${commit}:.lfsconfig\n`;
   const found = await repo.git(['cat-file', '--batch-check=%(objectname)'], { input });
   const [users, ours] = found.split('\n');
   return ours === users || !!ours?.endsWith(' missing');
 }
 
-// Git opens `.gitignore` and its like without a look at what they are, and a named pipe never answers.
-
-const PATIENCE_MS = 1000;
+const PIPE_SEARCH_INTERVAL_MS = 1000;
 
 /** A pipe holds no data, so nothing is lost with it. */
 function removeIfAwaited(pipe: string): void {
@@ -254,9 +236,9 @@ function removeIfAwaited(pipe: string): void {
   }
 }
 
-async function watch(dir: string, signal: AbortSignal): Promise<void> {
+async function removeAwaitedPipes(dir: string, signal: AbortSignal): Promise<void> {
   for (;;) {
-    await sleep(PATIENCE_MS, undefined, { signal });
+    await sleep(PIPE_SEARCH_INTERVAL_MS, undefined, { signal });
     const args = ['.', '-type', 'p', '-path', '*/.git*', '-print0'];
     // One unreadable folder makes `find` fail, after it has listed the rest.
     const { stdout } = await promisify(execFile)('find', args, { cwd: dir, signal }).catch(
@@ -266,9 +248,12 @@ async function watch(dir: string, signal: AbortSignal): Promise<void> {
   }
 }
 
-/** Runs git's `work` in `dir`. While that is slow, any pipe that it waits on is removed, and it goes on. */
-export async function pastPipes<T>(dir: string, work: () => Promise<T>): Promise<T> {
+/**
+ * Runs git's `work` in `dir`. Git opens `.gitignore` and its like without a look at what they are, and a named pipe
+ * never answers. So while the work is slow, any pipe that it waits on is removed, and it goes on.
+ */
+async function withoutHangingOnPipes<T>(dir: string, work: () => Promise<T>): Promise<T> {
   const ended = new AbortController();
-  watch(dir, ended.signal).catch(() => undefined);
+  removeAwaitedPipes(dir, ended.signal).catch(() => undefined);
   return work().finally(() => ended.abort());
 }

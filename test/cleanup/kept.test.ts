@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { snapshotRef } from '../../core/git/refs';
 import { Repo } from '../../core/git/repo';
 import { Worktree } from '../../core/git/worktree';
 import { cleanse, reset } from '../../core/session/cleanup/cleanse';
@@ -26,8 +27,11 @@ async function land(world) {
 }
 
 describe('recovery refs', () => {
-  test('what has landed gets none', async () => {
+  test('what has landed gets none, whatever snapshots led to it', async () => {
     const world = await withSession();
+    await (
+      await repoOf(world)
+    ).extendChain(snapshotRef(world.id, 'T-001'), world.git('rev-parse', 'main^{tree}'));
     expect((await land(world)).saved).toBeNull();
     expect(refs(world, 'refs')).toEqual(['refs/heads/main']);
   });
@@ -92,7 +96,7 @@ describe("what the user's git holds for a worktree", () => {
   test.each([false, true])('a commit in a lane is kept (its folder deleted: %s)', async (deleted) => {
     const world = await withSession();
     const lane = world.file('worktrees', 'T-002');
-    await Worktree.create(await repoOf(world), lane, { commit: world.tip, branch: null });
+    await Worktree.create(await repoOf(world), lane, world.tip);
     const commit = commitFiles(lane, { 'mine.txt': 'mine\n' });
     if (deleted) fs.rmSync(lane, { recursive: true });
     expect(Object.values(partsOf(await resetIt(world)))).toEqual([commit]);
@@ -119,10 +123,8 @@ describe('a submodule', () => {
     git(repo, '-c', 'protocol.file.allow=always', 'submodule', 'add', makeRepo(), 'deps/lib');
     commitFiles(repo, {});
     const world = await withSession({ repo });
-    await Worktree.create(await repoOf(world), world.workspace, {
-      commit: world.tip,
-      branch: world.branch(),
-    });
+    const worktree = await Worktree.create(await repoOf(world), world.workspace, world.tip);
+    await worktree.attach(world.branch());
     const lib = path.join(world.workspace, 'deps/lib');
     return { world, lib };
   }

@@ -1,5 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
+import { snapshotRef } from '../../core/git/refs';
+import { Repo } from '../../core/git/repo';
 import { saveLaunch } from '../../core/session/launch';
 import { commitFiles, git, writeFiles } from '../support/scratch';
 import { newHome, spawnCli } from '../support/world';
@@ -37,6 +39,27 @@ test('a damaged record goes, with its work saved, and its neighbour stays', asyn
   expect([world.file(), launchFile(world)].filter(fs.existsSync)).toEqual([]);
   expect(refs(world, 'refs/heads/session')).toEqual([`refs/heads/${good.branch()}`]);
   expect(await good.json('status', good.id)).toMatchObject({ worktree: 'ok' });
+});
+
+test("with a damaged record, each task's last snapshot is saved, from a chain or from a bare tree", async () => {
+  const world = await withSession();
+  const repo = await Repo.open(world.repo, world.env);
+  const [first, last, bare] = ['first', 'last', 'bare'].map((text) => {
+    writeFiles(world.workspace, { 'work.txt': text });
+    git(world.workspace, 'add', '-A');
+    return git(world.workspace, 'write-tree');
+  });
+  git(world.workspace, 'reset', '--hard');
+  for (const tree of [first, last]) await repo.extendChain(snapshotRef(world.id, 'T-002'), tree);
+  world.git('update-ref', snapshotRef(world.id, 'T-003'), bare);
+  await repo.extendChain(snapshotRef(world.id, 'T-001'), await repo.treeOf(world.tip));
+  fs.appendFileSync(world.file('events.jsonl'), 'not json\n');
+
+  const { parts } = await world.json('reset', world.id, '-y');
+  expect(parts.map(({ name, commit }) => [name, world.git('show', '-s', '--format=%T %P', commit)])).toEqual([
+    ['snapshots/T-002', `${last} ${world.tip}`],
+    ['snapshots/T-003', `${bare} ${world.tip}`],
+  ]);
 });
 
 test('a repo that was moved is found from inside it', async () => {

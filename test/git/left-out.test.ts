@@ -105,5 +105,5 @@ test('a git call that hangs ends when its step is cut, and no later one starts',
   await until(() => exists(root, '.git/began'));
   cut.abort();
   await expect(snapshot).rejects.toThrow(/update-index/);
-  await expect(cancellable(cut.signal, () => repo.resolve('HEAD'))).rejects.toThrow(/aborted/);
+  await expect(cancellable(cut.signal, () => repo.git(['version']))).rejects.toThrow(/aborted/);
 });

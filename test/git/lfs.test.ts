@@ -52,7 +52,7 @@ testWithLfs("a server that the worktree's .lfsconfig names is never called", asy
     const { tree } = await worktree.snapshot(base);
     await worktree.restore(base, tree);
     const commit = await repo.commitTree({ tree, parents: [base], message: 'Work' });
-    await Worktree.create(repo, dir, { commit, branch: null });
+    await Worktree.create(repo, dir, commit);
     expect([read(dir, 'a.bin'), read(dir, 'b.bin')]).toEqual(['large', pointer]);
     expect(called).not.toHaveBeenCalled();
   } finally {

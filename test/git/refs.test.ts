@@ -1,8 +1,9 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { sessionBranch, skippedRef, snapshotRef, wipRef } from '../../core/git/refs';
-import { commitFiles, git, makeRepo, writeFiles } from '../support/scratch';
-import { exists, leaveStale, watchedGit, worktreeOf } from './support';
+import { Repo } from '../../core/git/repo';
+import { cleanEnv, commitFiles, git, makeRepo, writeFiles } from '../support/scratch';
+import { exists, leaveStale, tripwire, watchedGit, worktreeOf } from './support';
 
 const ourRefs = (root) => git(root, 'for-each-ref', '--format=%(refname)', 'refs/tilth');
 
@@ -61,14 +62,40 @@ test('clears the packed-refs lock of a deletion that was killed', async () => {
   expect(ourRefs(root)).toBe('');
 });
 
-test("a snapshot's ref keeps its tree through gc, and shows in neither log nor fsck", async () => {
-  const { root, repo, base, dir, worktree } = await worktreeOf();
-  writeFiles(dir, { new: 'work' });
-  const { tree } = await worktree.snapshot(base);
-  await repo.setRef(snapshotRef('s', 'T-1'), tree);
-  expect(git(root, 'log', '--all', '--format=%H')).toBe(base);
-  git(root, 'gc', '--prune=now');
-  expect(git(root, 'fsck', '--strict')).toBe('');
-  expect(git(root, 'show', `${snapshotRef('s', 'T-1')}:new`)).toBe('work');
-  expect((await worktree.snapshot(base)).tree).toBe(tree);
+describe("a task's chain of snapshots", () => {
+  const ref = snapshotRef('s', 'T-1');
+
+  async function withTrees(...contents) {
+    const made = await worktreeOf();
+    const trees = [];
+    for (const content of contents) {
+      writeFiles(made.dir, { new: content });
+      trees.push((await made.worktree.snapshot(made.base)).tree);
+    }
+    const chain = () => git(made.root, 'log', '--reverse', '--format=%T', ref).split('\n');
+    return { ...made, trees, chain };
+  }
+
+  test('keeps every one through gc, once each, with no signature and no identity', async () => {
+    const { root, trees, chain } = await withTrees('one', 'two', 'three');
+    const wire = tripwire();
+    git(root, 'config', '--remove-section', 'user');
+    for (const setting of ['user.useConfigOnly true', 'commit.gpgSign true', `gpg.program ${wire.program}`])
+      git(root, 'config', ...setting.split(' '));
+    const repo = await Repo.open(root, cleanEnv());
+    for (const tree of [trees[0], trees[1], trees[1]]) await repo.extendChain(ref, tree);
+    git(root, 'pack-refs', '--all');
+    await (await Repo.open(root, cleanEnv())).extendChain(ref, trees[2]);
+
+    git(root, 'gc', '--prune=now');
+    expect([chain(), git(root, 'fsck', '--strict'), wire.ran()]).toEqual([trees, '', false]);
+    expect(git(root, 'show', `${trees[0]}:new`)).toBe('one');
+  });
+
+  test('takes over the bare tree that an earlier release left under its ref', async () => {
+    const { root, repo, trees, chain } = await withTrees('old', 'new');
+    git(root, 'update-ref', ref, trees[0]);
+    await repo.extendChain(ref, trees[1]);
+    expect(chain()).toEqual(trees);
+  });
 });

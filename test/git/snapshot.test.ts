@@ -88,7 +88,7 @@ test('does not read a file again that has not changed, even for a new base', asy
   expect(exists(root, '.git/read')).toBe(false);
 });
 
-test('takes three git calls, and looking for edited submodules takes none', async () => {
+test('takes three git calls, one while nothing changes, and looking for edited submodules takes none', async () => {
   const watched = watchedGit();
   const { base, dir, worktree } = await worktreeOf(makeRepo(), watched.env);
   writeFiles(dir, { a: 'a' });
@@ -96,6 +96,17 @@ test('takes three git calls, and looking for edited submodules takes none', asyn
   await worktree.snapshot(base);
   expect(await worktree.editedSubmodules(base)).toEqual([]);
   expect(watched.calls()).toBe(3);
+  await worktree.snapshot(base);
+  expect(watched.calls()).toBe(4);
+});
+
+test('writes a tree again that gc has pruned since the last snapshot', async () => {
+  const { root, base, dir, worktree } = await worktreeOf();
+  writeFiles(dir, { a: 'work' });
+  const { tree } = await worktree.snapshot(base);
+  git(root, 'gc', '--prune=now');
+  expect(() => git(root, 'cat-file', '-e', tree)).toThrow();
+  expect(git(root, 'show', `${(await worktree.snapshot(base)).tree}:a`)).toBe('work');
 });
 
 test('snapshots at once, on different bases, agree', async () => {

@@ -129,11 +129,11 @@ test("without a local copy, the URL is the user's and never the session's", asyn
     parents: [base],
     message: 'Work',
   });
-  await Worktree.create(repo, dir, { commit, branch: null });
+  await Worktree.create(repo, dir, commit);
   expect(read(dir, 'lib/lib')).toBe('lib');
 
   git(root, 'config', 'submodule.named-lib.update', 'none');
-  const without = await Worktree.create(repo, dir, { commit, branch: null });
+  const without = await Worktree.create(repo, dir, commit);
   expect(await without.editedSubmodules(commit)).toEqual([]);
   writeFiles(dir, { 'lib/new': 'new' });
   expect(await without.editedSubmodules(commit)).toEqual(['lib']);

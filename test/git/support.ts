@@ -14,7 +14,9 @@ export async function worktreeOf(root = makeRepo(), env = cleanEnv()) {
   const repo = await Repo.open(root, env);
   const base = git(root, 'rev-parse', 'HEAD');
   const dir = path.join(scratchDir(), 'work space');
-  const worktree = await Worktree.create(repo, dir, { commit: base, branch: BRANCH });
+  const worktree = await Worktree.create(repo, dir, base);
+  await repo.setRef(`refs/heads/${BRANCH}`, base);
+  await worktree.attach(BRANCH);
   const changed = async () => repo.changedPaths(base, (await worktree.snapshot(base)).tree);
   return { root, repo, base, dir, worktree, changed };
 }

@@ -20,13 +20,13 @@ test('makes a worktree that plain git knows, from a sparse linked checkout of a 
 });
 
 test("replaces a stale worktree, keeps its branch, and never prunes the user's", async () => {
-  const { root, repo, base, dir } = await worktreeOf();
+  const { root, repo, dir } = await worktreeOf();
   const tip = commitFiles(dir, { done: 'done' });
   const unmounted = path.join(scratchDir(), 'work space');
   git(root, 'worktree', 'add', '--detach', unmounted);
   fs.rmSync(unmounted, { recursive: true });
   writeFiles(dir, { junk: 'j', '.git': 'broken' });
-  await Worktree.create(repo, dir, { commit: base, branch: BRANCH });
+  await (await Worktree.create(repo, dir, tip)).attach(BRANCH);
   expect([git(dir, 'rev-parse', 'HEAD'), git(dir, 'status', '--short')]).toEqual([tip, '']);
   expect(git(root, 'worktree', 'list').split('\n')).toHaveLength(3);
 });
@@ -34,10 +34,7 @@ test("replaces a stale worktree, keeps its branch, and never prunes the user's",
 test('lanes make, use and remove worktrees at once', async () => {
   const { root, repo, base } = await worktreeOf();
   const lane = async (name) => {
-    const worktree = await Worktree.create(repo, path.join(scratchDir(), 'lane'), {
-      commit: base,
-      branch: null,
-    });
+    const worktree = await Worktree.create(repo, path.join(scratchDir(), 'lane'), base);
     writeFiles(worktree.dir, { [name]: name });
     await repo.setRef(`refs/tilth/s/${name}`, (await worktree.snapshot(base)).tree);
     const paths = await repo.changedPaths(base, `refs/tilth/s/${name}`);

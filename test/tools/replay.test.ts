@@ -8,7 +8,7 @@ import { Repo } from '../../core/git/repo';
 import { RecordedEdit, replayEdit } from '../../core/session/record/file-edits';
 import { recordedFiles } from '../../core/session/worktrees/recorded-files';
 import { digest } from '../../core/text/digest';
-import { cleanEnv, git, makeRepo } from '../support/scratch';
+import { cleanEnv, commitFiles, git, makeRepo } from '../support/scratch';
 import { worktree } from './worktree';
 
 const recorded = (name, args, bytes, file = 'f') => ({ name, args, writes: { file, digest: digest(bytes) } });
@@ -52,6 +52,28 @@ test('clean-up replays an edit of a file with mixed line endings, made through a
     recorded('edit_file', { path: 'ignored', old_string: 'a', new_string: 'b' }, 'b', 'ignored'),
   ];
   const repo = await Repo.open(dir, cleanEnv());
-  const { tree, lost } = await recordedFiles(repo, 'HEAD', { snapshot: null, editsSince });
+  const { tree, lost } = await recordedFiles(repo, { snapshot: null, editsSince }, { base: 'HEAD' });
   expect([git(dir, 'show', `${tree}:f`), lost]).toEqual([after.trim(), ['ignored']]);
+});
+
+test('an edit is replayed on what the worker saw, not on what a filter stored', async () => {
+  const dir = makeRepo({ '.gitattributes': 'f filter=rot' });
+  for (const way of ['clean', 'smudge']) git(dir, 'config', `filter.rot.${way}`, 'tr a-z n-za-m');
+  commitFiles(dir, { f: 'one' });
+  const editsSince = [recorded('edit_file', { path: 'f', old_string: 'one', new_string: 'two' }, 'two')];
+  const repo = await Repo.open(dir, cleanEnv());
+  const { tree, lost } = await recordedFiles(repo, { snapshot: null, editsSince }, { base: 'HEAD' });
+  expect([git(dir, 'show', `${tree}:f`), lost]).toEqual(['gjb', []]);
+});
+
+test('the tree under the ref stands in for a recorded snapshot that gc has pruned', async () => {
+  const dir = makeRepo();
+  const [chain, tree] = ['refs/tilth/snapshots/s/T-1', git(dir, 'rev-parse', 'HEAD^{tree}')];
+  git(dir, 'update-ref', chain, tree);
+  const base = commitFiles(dir, { other: '' });
+  const work = { snapshot: 'f'.repeat(40), editsSince: [] };
+  expect(await recordedFiles(await Repo.open(dir, cleanEnv()), work, { chain, base })).toEqual({
+    tree,
+    lost: [],
+  });
 });

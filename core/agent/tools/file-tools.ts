@@ -1,22 +1,19 @@
 // Gives the file tools their effect, exactly once: a write is announced in the record, then made in one rename.
 import fs from 'node:fs';
 import path from 'node:path';
-import type { Worktree } from '../../git/worktree';
 import { outputExcerpt, outputName } from '../../session/commands';
 import type { LiveSession } from '../../session/live-session';
-import type { Call } from '../../session/record/events';
-import { MAX_EDITED_BYTES, RecordedEdit, replayEdit } from '../../session/record/file-edits';
+import { MAX_EDITED_BYTES } from '../../session/record/file-edits';
 import { callEvent, type CallStep, refuse, resultEvent } from '../../session/tool-calls';
 import { MASK, masked } from '../../text/api-keys';
 import { digest } from '../../text/digest';
 import { editFileTool } from './edit-file';
-import { checkWritable, explainingErrors, requireEditable } from './file-access';
+import { requireEditable } from './file-access';
 import { type FileTool, type ToolContext, ToolError, type ToolOutput } from './file-tool';
 import { globTool } from './glob';
 import { grepTool } from './grep';
 import { readFileTool } from './read-file';
 import type { Tool } from './tool';
-import { resolveInWorktree } from './worktree-path';
 import { writeFileTool } from './write-file';
 
 const PLAIN_TOOLS: FileTool[] = [readFileTool, writeFileTool, editFileTool, globTool, grepTool];
@@ -86,24 +83,3 @@ export const FILE_TOOLS: Tool[] = PLAIN_TOOLS.map((tool) => ({
   ...tool,
   perform: (args, step) => perform(tool, args, step),
 }));
-
-/** Makes a recorded write again, in a worktree that is being rebuilt. */
-export async function redoEdit(
-  session: LiveSession,
-  lane: string,
-  worktree: Worktree,
-  call: Call,
-): Promise<void> {
-  const edit = RecordedEdit.parse(call);
-  const name = edit.writes.file;
-  try {
-    const file = resolveInWorktree(worktree.dir, `./${name}`);
-    const mode = await explainingErrors(name, async () => checkWritable(file, name));
-    const isEditable = mode !== null && fs.statSync(file).size <= MAX_EDITED_BYTES;
-    const bytes = replayEdit(edit, isEditable ? await fs.promises.readFile(file) : null);
-    if (bytes) put(session, lane, { file, bytes, mode });
-  } catch (error) {
-    // Its place was among ignored files, which no snapshot holds.
-    if (!(error instanceof ToolError)) throw error;
-  }
-}

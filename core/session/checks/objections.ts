@@ -2,19 +2,13 @@
 // What sends a submission back before the evaluator is paid to read it.
 import path from 'node:path';
 import { leftoverConflicts, type Merge } from '../../git/conflict-markers';
-import {
-  type Diff,
-  diffLimits,
-  type DiffRules,
-  type FileDiff,
-  folderOf,
-  quotedPath,
-  readDiff,
-} from '../../git/diff';
+import { type Diff, diffLimits, type FileDiff, folderOf, quotedPath, readDiff } from '../../git/diff';
+import type { Repo } from '../../git/repo';
 import { MAX_FILE_MEGABYTES, type Snapshot } from '../../git/snapshot';
 import { globMatcher } from '../../inputs/feature/globs';
 import { isInside } from '../../system/files';
 import { counted, listed } from '../../text/format';
+import type { Work } from '../record/state';
 import type { AttemptStep } from '../step';
 
 const MOST_NAMED = 20;
@@ -38,7 +32,10 @@ function largest(amounts: [name: string, amount: number][], inWords: (amount: nu
     .join(', ');
 }
 
-export function sizeObjection({ exceeds, counted: files }: Diff, rules: DiffRules): string | null {
+export function sizeObjection(
+  { exceeds, counted: files }: Diff,
+  rules: { maxDiffMb: number },
+): string | null {
   if (!exceeds) return null;
   const limits = diffLimits(rules);
   if (exceeds === 'bytes') {
@@ -55,25 +52,44 @@ export function sizeObjection({ exceeds, counted: files }: Diff, rules: DiffRule
   return `- The diff has ${inFiles(files.length)}, and a review takes ${inFiles(limits.files)}. The largest folders: ${largest([...folders], inFiles)}. ${REMEDY}`;
 }
 
-async function conflictObjection(step: AttemptStep, tree: string): Promise<string | null> {
-  const { session, work, base } = step;
-  const merge: Merge = { base, conflicts: work.conflicts, workBefore: work.beforeMerge };
-  const places = (await leftoverConflicts(await session.repo(), merge, tree)).map(
+async function conflictObjection(repo: Repo, merge: Merge, tree: string): Promise<string | null> {
+  const places = (await leftoverConflicts(repo, merge, tree)).map(
     ({ path, line }) => `${quotedPath(path)} (${line ? `line ${line}` : 'rename or delete this file'})`,
   );
   if (places.length === 0) return null;
   return `- Conflict markers are still there. Resolve them in: ${listed(places, MOST_NAMED)}`;
 }
 
-/** The diff of `tree`, with one line for each reason not to review it. */
-export async function diffForReview(
-  step: AttemptStep,
-  tree: string,
-): Promise<{ files: FileDiff[]; objections: string[] }> {
-  const { session, base } = step;
-  const diff = await readDiff(await session.repo(), base, tree, session.project);
-  const objections = [sizeObjection(diff, session.project), await conflictObjection(step, tree)];
-  return { files: diff.files, objections: objections.filter((objection) => objection !== null) };
+export interface ReviewDiff {
+  files: FileDiff[];
+  /** Every changed path, shown or not. */
+  paths: string[];
+  /** There is one line for each reason not to review the diff. */
+  objections: string[];
+}
+
+/** A submission's diff is asked for at several steps, so the last one of each task's work is remembered. */
+const lastDiffs = new WeakMap<Work, { key: string; diff: ReviewDiff }>();
+
+export async function diffForReview(step: AttemptStep, tree: string): Promise<ReviewDiff> {
+  const { session, work, base } = step;
+  const { generated, maxDiffMb } = session.project;
+  const merge: Merge = { base, conflicts: work.conflicts, workBefore: work.beforeMerge };
+  const key = JSON.stringify([tree, merge, generated, maxDiffMb]);
+  const last = lastDiffs.get(work);
+  if (last?.key === key) return last.diff;
+
+  const repo = await session.repo();
+  const rules = { maxDiffMb, isGenerated: globMatcher(generated), tempDir: session.paths.file('tmp') };
+  const read = await readDiff(repo, base, tree, rules);
+  const objections = [sizeObjection(read, rules), await conflictObjection(repo, merge, tree)];
+  const diff = {
+    files: read.files,
+    paths: read.paths,
+    objections: objections.filter((line) => line !== null),
+  };
+  lastDiffs.set(work, { key, diff });
+  return diff;
 }
 
 const UNDO = 'Undo these changes (`git show HEAD:path > path`, or delete a new file)';
@@ -84,12 +100,8 @@ export async function objectionsTo(step: AttemptStep, snapshot: Snapshot): Promi
   const { session, task, attempt, worktree, base } = step;
   const { protect, copy } = session.project;
   const { scope } = task.spec ?? attempt.task;
-  const repo = await session.repo();
-  const [changed, submodules, { objections }] = await Promise.all([
-    repo.changedPaths(base, tree),
-    worktree.editedSubmodules(base),
-    diffForReview(step, tree),
-  ]);
+  const { paths: changed, objections } = await diffForReview(step, tree);
+  const submodules = await worktree.editedSubmodules(base);
   const under = (names: string[]): string[] =>
     changed.filter((file) => names.some((name) => isInside(path.join('/', name), path.join('/', file))));
   const inScope = globMatcher(scope ?? ['**']);

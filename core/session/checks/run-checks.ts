@@ -89,14 +89,18 @@ export async function runChecks(step: SessionStep, run: CheckRun): Promise<Check
 
 const SHOWN_BYTES = 16_000;
 
-/** Sends the submission back if the files are no longer `tree`. The user may have edited them while the session was stopped. */
-export async function refuseIfEdited(step: AttemptStep, tree: string): Promise<boolean> {
-  if ((await step.worktree.snapshot(step.work.base ?? step.base)).tree === tree) return false;
+export function refuseAsEdited(step: AttemptStep): void {
   refuse(
     atCall(step),
     'The files have changed since you submitted them. See `git status`, and submit again.',
   );
-  return true;
+}
+
+/** Sends the submission back if the files are no longer `tree`, as when the user edited them during a stop. */
+export async function refuseIfEdited(step: AttemptStep, tree: string): Promise<boolean> {
+  const isEdited = (await step.worktree.snapshot(step.work.base ?? step.base)).tree !== tree;
+  if (isEdited) refuseAsEdited(step);
+  return isEdited;
 }
 
 /**

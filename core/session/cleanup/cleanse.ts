@@ -63,17 +63,9 @@ async function save(home: Home, subject: Subject, remains: Remains, command: Com
   }
   if (repo)
     for (const dir of remains.worktrees) unsaved.push(...(await detachSubmodules(repo, paths, dir, unsaved)));
-  const rescued = [];
-  // In order, so that a folder takes those inside it along.
-  for (const folder of unsaved.toSorted())
-    if (fs.existsSync(folder)) rescued.push(await rescue(home, paths, folder));
-  return {
-    saved: repo && (await readRecovery(repo, id)),
-    rescued,
-    removed: [],
-    skipped: notes,
-    remaining: [],
-  };
+  const rescued = await rescue(home, paths, unsaved);
+  const saved = repo && (await readRecovery(repo, id));
+  return { saved, rescued, removed: [], skipped: notes, remaining: [] };
 }
 
 async function removeWorktrees(
@@ -135,7 +127,7 @@ async function dismantle(home: Home, subject: Subject, command: Command): Promis
   return result;
 }
 
-const alone = (subject: Subject, work: () => Promise<Cleanup>): Promise<Cleanup> =>
+const withWorktreesLock = (subject: Subject, work: () => Promise<Cleanup>): Promise<Cleanup> =>
   withLock(subject.paths.worktreesLock, work);
 
 /**
@@ -144,7 +136,7 @@ const alone = (subject: Subject, work: () => Promise<Cleanup>): Promise<Cleanup>
  */
 export function cleanse(home: Home, record: SessionRecord, repo: Repo | null): Promise<Cleanup> {
   const subject = { id: record.id, paths: record.paths, record, repo };
-  return alone(subject, async () => {
+  return withWorktreesLock(subject, async () => {
     const result = await dismantle(home, subject, 'cleanse');
     const payload = {
       branch: record.state.branch,
@@ -159,7 +151,7 @@ export function cleanse(home: Home, record: SessionRecord, repo: Repo | null): P
 /** The same, and then the record goes too. */
 export function reset(home: Home, subject: Subject): Promise<Cleanup> {
   const { paths } = subject;
-  return alone(subject, async () => {
+  return withWorktreesLock(subject, async () => {
     const result = await dismantle(home, subject, 'reset');
     for (const id of launchedIds(home)) if (id.includes(subject.id)) removeLaunch(home, id);
     // The log goes last, since it says that a reset is under way.

@@ -1,14 +1,14 @@
 // Turns all of a session's work that a clean-up would lose into git objects.
 import path from 'node:path';
 import { canonical, isRealDir, registeredAdminDirs } from '../../git/admin-dir';
+import { commitsLeftBehind, readGitState } from '../../git/inspect';
+import { snapshotRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
-import { isRefusal } from '../../git/run';
+import { isRefusal, unlessRefusal } from '../../git/run';
 import { Worktree } from '../../git/worktree';
-import { isDiskFull } from '../../system/errors';
-import { listed } from '../../text/format';
+import { listed, shortSha } from '../../text/format';
 import { WORKSPACE } from '../record/state';
-import { recordedFiles } from '../worktrees/recorded-files';
-import { partsInGitDir } from './git-state';
+import { hasRecordedFiles, recordedFiles } from '../worktrees/recorded-files';
 import type { Part, Recovery, SavedWork } from './recovery';
 import type { Remains, Subject } from './remains';
 import { trackedRepos } from './rescue';
@@ -44,7 +44,7 @@ async function readFolder(
   };
   const worktree = Worktree.open(repo, dir);
   if (!worktree) return Worktree.withStale(repo, dir, (stale) => read(stale, base));
-  return read(worktree, await worktree.git(['rev-parse', '--verify', 'HEAD^{commit}']).catch(() => base));
+  return read(worktree, (await worktree.head())?.commit ?? base);
 }
 
 async function filesOnDisk(
@@ -62,7 +62,7 @@ async function filesOnDisk(
       files.push({ name: path.relative(paths.dir, dir), head, tree });
       unsaved.push(...inner.map((folder) => path.join(dir, folder)));
     } catch (error) {
-      if (!isRefusal(error) || isDiskFull(error)) throw error;
+      if (!isRefusal(error)) throw error;
       unsaved.push(dir);
     }
   }
@@ -70,39 +70,47 @@ async function filesOnDisk(
 }
 
 async function filesInRecord(
-  { paths, record }: Subject,
+  { id, paths, record }: Subject,
   repo: Repo,
   found: Files[],
   tip: string,
 ): Promise<{ files: Files[]; notes: string[] }> {
   const [files, notes]: [Files[], string[]] = [[], []];
-  for (const { work } of record?.state.tasks.values() ?? []) {
-    if (!work || (!work.snapshot && work.editsSince.length === 0)) continue;
+  for (const { id: task, work } of record?.state.tasks.values() ?? []) {
+    if (!work || !hasRecordedFiles(work)) continue;
     const dir = paths.worktree(work.worktree);
     const name = path.relative(paths.dir, dir);
     if (found.some((each) => each.name === name)) continue;
     const head = (work.base && (await repo.resolve(work.base))) || tip;
-    const { tree, lost } = await recordedFiles(repo, head, work);
+    const source = { chain: snapshotRef(id, task), base: head };
+    // A snapshot that git no longer has must not keep the clean-up from saving the rest.
+    const { tree, lost } =
+      (await recordedFiles(repo, work, source).catch(unlessRefusal)) ??
+      (await recordedFiles(repo, { ...work, snapshot: null }, source));
     files.push({ name, head, tree });
     if (lost.length > 0) notes.push(`the last edits to ${listed(lost)}: ${name} was already deleted`);
   }
   return { files, notes };
 }
 
-/** With no record to say which snapshots matter, all are kept that were never committed. */
+/** With no record to say which tasks are open, each task's last snapshot is kept unless it was committed. */
 async function filesInSnapshots(repo: Repo, { refs }: Remains, tip: string): Promise<Files[]> {
   const committed = await repo.git(['rev-list', '--max-count=1000', '--format=%T', tip]);
-  return refs
-    .filter(({ isCommit, object }) => !isCommit && !committed.includes(object))
-    .map(({ ref, object }) => ({ name: partName(ref), head: tip, tree: object }));
+  const files: Files[] = [];
+  for (const { ref, object } of refs.filter(isSnapshots)) {
+    const tree = await repo.treeOf(object);
+    if (!committed.includes(tree)) files.push({ name: partName(ref), head: tip, tree });
+  }
+  return files;
 }
+
+const isSnapshots = ({ ref }: { ref: string }): boolean => partName(ref).startsWith('snapshots/');
 
 /** `refs/tilth/wip/<id>/T-002` is `wip/T-002`. */
 const partName = (ref: string): string => ref.split('/').toSpliced(3, 1).slice(2).join('/');
 
-async function asPart(repo: Repo, { name, head, tree }: Files): Promise<Part> {
+async function asPart(repo: Repo, { name, head, tree }: Files, message: string): Promise<Part> {
   if (tree === (await repo.treeOf(head))) return { name, commit: head };
-  const message = `Uncommitted files of ${name}`;
   return { name, commit: await repo.commitTree({ tree, parents: [head], message, sign: false }) };
 }
 
@@ -117,18 +125,18 @@ async function partsInGitDirs(
   for (const dir of folders) {
     const name = path.relative(paths.dir, dir);
     const saved = files.find((each) => each.name === name);
-    for (const gitDir of registeredAdminDirs(repo.commonDir, canonical(dir)))
-      parts.push(...(await partsInGitDir(repo, gitDir, name, saved)));
+    for (const gitDir of registeredAdminDirs(repo.commonDir, dir)) {
+      const { head, staged } = await readGitState(repo, gitDir);
+      if (head && head !== saved?.head) parts.push({ name: `HEAD of ${name}`, commit: head });
+      for (const commit of await commitsLeftBehind(repo, gitDir, head))
+        parts.push({ name: `${shortSha(commit)} left behind in ${name}`, commit });
+      if (head && staged && staged !== saved?.tree)
+        parts.push(
+          await asPart(repo, { name: `staged in ${name}`, head, tree: staged }, `Staged files of ${name}`),
+        );
+    }
   }
   return parts;
-}
-
-async function tipOf(
-  { record }: Subject,
-  repo: Repo,
-  known: string | null | undefined,
-): Promise<string | null> {
-  return known ?? (await repo.resolve(record?.state.tip ?? 'HEAD')) ?? repo.resolve('HEAD');
 }
 
 /** `earlier` is what an interrupted clean-up saved. What it alone still has is carried over. */
@@ -141,7 +149,11 @@ export async function gather(
   const isEmpty = !remains.tip && remains.worktrees.length === 0 && remains.refs.length === 0;
   if (isEmpty && (earlier || !subject.record?.state.tip || subject.record.state.archived))
     return { work: null, unsaved: [], notes: [] };
-  const tip = await tipOf(subject, repo, remains.tip ?? earlier?.tip);
+  const tip =
+    remains.tip ??
+    earlier?.tip ??
+    (await repo.resolve(subject.record?.state.tip ?? 'HEAD')) ??
+    (await repo.resolve('HEAD'));
   if (!tip) return { work: null, unsaved: remains.worktrees, notes: [] };
 
   const { files, unsaved } = await filesOnDisk(subject, repo, remains.worktrees, tip);
@@ -155,10 +167,11 @@ export async function gather(
     ...(workspace ? [{ name: `HEAD of ${WORKSPACE}`, commit: workspace.head }] : []),
     ...(await partsInGitDirs(subject, repo, remains.worktrees, files)),
     ...remains.refs
-      .filter(({ isCommit }) => isCommit)
+      .filter((ref) => !isSnapshots(ref))
       .map(({ ref, object }) => ({ name: partName(ref), commit: object })),
   ];
-  for (const each of files) if (each !== workspace) candidates.push(await asPart(repo, each));
+  for (const each of files)
+    if (each !== workspace) candidates.push(await asPart(repo, each, `Uncommitted files of ${each.name}`));
   const parts = new Map<string, Part>();
   for (const part of candidates) if (!(await repo.isAncestor(part.commit, tip))) parts.set(part.name, part);
 

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { canonical, removeFolder } from '../../git/admin-dir';
+import { listWorktrees } from '../../git/listings';
 import { Repo } from '../../git/repo';
 import { Worktree } from '../../git/worktree';
 import { messageOf } from '../../system/errors';
@@ -11,7 +12,7 @@ import { isSessionId, listSessions, sessionDir, sessionIds } from '../record/cat
 import { SessionPaths } from '../record/paths';
 import { cleanse, type Cleanup, type Command, reset } from './cleanse';
 import { dropRedundantRecoveries } from './recovery';
-import { checkoutsOf, openSubject, recordUnlessDamaged, worktreeFolders } from './remains';
+import { openSubject, recordUnlessDamaged, worktreeFolders } from './remains';
 
 export interface Pruned {
   finished: (Cleanup & { id: string; command: Command })[];
@@ -52,7 +53,7 @@ function pruneLaunch(home: Home, id: string, archived: Set<string>, pruned: Prun
 
 async function pruneRepo(home: Home, repo: Repo, pruned: Pruned): Promise<void> {
   const sessionsDir = path.dirname(canonical(path.join(home.sessionsDir, 'any')));
-  for (const { dir } of await checkoutsOf(repo)) {
+  for (const { dir } of await listWorktrees(repo.place)) {
     const [id = ''] = path.relative(sessionsDir, dir).split(path.sep);
     if (!isSessionId(id) || fs.existsSync(sessionDir(home, id))) continue;
     await Worktree.remove(repo, dir);

@@ -2,7 +2,7 @@
 // parent, and keeps whatever else was saved as further parents, which its message names.
 import { RECOVERY_REFS, recoveryRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
-import { isRefusal } from '../../git/run';
+import { unlessRefusal } from '../../git/run';
 import type { SessionState } from '../record/state';
 
 export interface Part {
@@ -101,20 +101,13 @@ export async function withoutParts(repo: Repo, commit: string): Promise<string> 
   return repo.commitTree({ tree, parents: [tip], message: `Uncommitted files of session ${id}` });
 }
 
-// Whether a session's commits would survive the loss of its branch.
-
 const MOST_COMMITS_TRIED = 500;
 
-/** Merging the work into such a commit changes nothing, which is how a squash or a rebase shows. */
+/** Whether merging `tip` into the commit changes nothing, which is how a squash or a rebase of it shows. */
 async function absorbs(repo: Repo, commit: string, tip: string): Promise<boolean> {
-  try {
-    const { tree, conflicts } = await repo.merge(commit, tip);
-    return conflicts.length === 0 && tree === (await repo.treeOf(commit));
-  } catch (error) {
-    // The two have no history in common.
-    if (isRefusal(error)) return false;
-    throw error;
-  }
+  // Git refuses to merge two commits that have no history in common.
+  const merged = await repo.merge(commit, tip).catch(unlessRefusal);
+  return merged?.conflicts.length === 0 && merged.tree === (await repo.treeOf(commit));
 }
 
 /** In another branch, or on a remote as it was last fetched from or pushed to. */

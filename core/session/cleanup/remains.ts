@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { canonical, namesIn } from '../../git/admin-dir';
+import { listWorktrees } from '../../git/listings';
 import { headRef, recoveryRef, sessionBranch } from '../../git/refs';
 import { Repo } from '../../git/repo';
 import { TilthError } from '../../system/errors';
@@ -29,7 +30,7 @@ export interface Remains {
   tip: string | null;
   /** The checkout, not one of the session's, that has its branch out. */
   checkedOutAt: string | null;
-  refs: { ref: string; object: string; isCommit: boolean }[];
+  refs: { ref: string; object: string }[];
 }
 
 const Sourced = z.object({ source: z.string() });
@@ -77,23 +78,6 @@ export async function openSubject(home: Home, id: string, env: Env, cwd: string)
   return { id, paths, record, repo: await findRepo(id, sources, env, cwd) };
 }
 
-export interface Checkout {
-  dir: string;
-  branch: string | null;
-}
-
-export async function checkoutsOf(repo: Repo): Promise<Checkout[]> {
-  const entries = (await repo.git(['worktree', 'list', '--porcelain', '-z'])).split('\0\0').filter(Boolean);
-  return entries.map((entry) => {
-    const field = (name: string): string | undefined =>
-      entry
-        .split('\0')
-        .find((line) => line.startsWith(name))
-        ?.slice(name.length);
-    return { dir: field('worktree ') ?? '', branch: field('branch refs/heads/') ?? null };
-  });
-}
-
 export function worktreeFolders(paths: SessionPaths): string[] {
   const lanes = namesIn(paths.file('worktrees')).map((name) => paths.file('worktrees', name));
   const workspaces = namesIn(paths.dir).filter((name) => /^workspace(\.stale-\d+)?$/.test(name));
@@ -101,12 +85,12 @@ export function worktreeFolders(paths: SessionPaths): string[] {
 }
 
 async function refsOf(repo: Repo, id: string): Promise<Remains['refs']> {
-  const format = '--format=%(refname) %(objectname) %(objecttype)';
+  const format = '--format=%(refname) %(objectname)';
   const listed = await repo.git(['for-each-ref', format, `refs/tilth/*/${id}`, `refs/tilth/*/${id}/**`]);
   return listed
     .split('\n')
     .map((line) => line.split(' '))
-    .map(([ref = '', object = '', type]) => ({ ref, object, isCommit: type === 'commit' }))
+    .map(([ref = '', object = '']) => ({ ref, object }))
     .filter(({ ref }) => ref && ref !== recoveryRef(id));
 }
 
@@ -116,7 +100,7 @@ export async function remainsOf({ id, paths, repo }: Subject): Promise<Remains> 
   const branch = sessionBranch(id);
   const [tip, checkouts, refs] = await Promise.all([
     repo.resolve(headRef(branch)),
-    checkoutsOf(repo),
+    listWorktrees(repo.place),
     refsOf(repo, id),
   ]);
   const own = path.dirname(canonical(paths.worktree()));

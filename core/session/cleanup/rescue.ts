@@ -4,10 +4,11 @@ import path from 'node:path';
 import { canonical, isRealDir, namesIn, registeredAdminDirs, removeFolder } from '../../git/admin-dir';
 import { treeEntries } from '../../git/listings';
 import type { Repo } from '../../git/repo';
-import { git, isRefusal, recordText } from '../../git/run';
+import { git, isRefusal } from '../../git/run';
 import { codeOf } from '../../system/errors';
 import { isInside, makePrivateDir } from '../../system/files';
 import type { Home } from '../../system/home';
+import { fromByteString } from '../../text/bytes';
 import type { SessionPaths } from '../record/paths';
 
 const rescuedDir = (home: Home): string => path.join(home.dir, 'rescued');
@@ -17,16 +18,22 @@ export function rescuedFolders(home: Home): string[] {
   return namesIn(rescuedDir(home)).map((id) => path.join(rescuedDir(home), id));
 }
 
-/** Gives where `folder`, which is in the session's own, now is. */
-export async function rescue(home: Home, paths: SessionPaths, folder: string): Promise<string> {
-  const place = path.join(rescuedDir(home), path.relative(path.dirname(paths.dir), folder));
-  const to = fs.existsSync(place) ? `${place}.${Date.now()}` : place;
-  makePrivateDir(path.dirname(to));
-  await fs.promises.rename(folder, to).catch((error: unknown) => {
-    if (codeOf(error) !== 'EXDEV') throw error;
-    return fs.promises.cp(folder, to, { recursive: true, verbatimSymlinks: true });
-  });
-  return to;
+/** Moves files and folders out of the session's folder, and returns their new places. */
+export async function rescue(home: Home, paths: SessionPaths, files: string[]): Promise<string[]> {
+  const places: string[] = [];
+  // Sorting puts a folder first, so that it takes those inside it along.
+  for (const file of files.toSorted()) {
+    if (!fs.existsSync(file)) continue;
+    const place = path.join(rescuedDir(home), path.relative(path.dirname(paths.dir), file));
+    const to = fs.existsSync(place) ? `${place}.${Date.now()}` : place;
+    makePrivateDir(path.dirname(to));
+    await fs.promises.rename(file, to).catch((error: unknown) => {
+      if (codeOf(error) !== 'EXDEV') throw error;
+      return fs.promises.cp(file, to, { recursive: true, verbatimSymlinks: true });
+    });
+    places.push(to);
+  }
+  return places;
 }
 
 // Repos inside a worktree. No commit of the outer repo holds their history, so each is moved aside whole.
@@ -44,7 +51,7 @@ const ownsRepo = (dir: string): boolean => isRealDir(path.join(canonical(dir), '
 
 /** The folders of `tree` in which the user has run `git init` or `git clone`. A snapshot reports only untracked ones. */
 export async function trackedRepos(repo: Repo, worktree: string, tree: string): Promise<string[]> {
-  const folders = (await treeEntries(repo.place, tree, '-d')).map((entry) => recordText(entry.path));
+  const folders = (await treeEntries(repo.place, tree, '-d')).map((entry) => fromByteString(entry.path));
   return folders.filter((folder) => ownsRepo(path.join(worktree, folder)));
 }
 

@@ -1,16 +1,23 @@
 // The checkouts that have a branch out, and whether it may move under them.
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ABSENT, type Entry, GITLINK, pathsOf, type TreeChange, treeChanges } from '../../git/listings';
+import {
+  ABSENT,
+  type Entry,
+  GITLINK,
+  listWorktrees,
+  pathsOf,
+  type TreeChange,
+  treeChanges,
+} from '../../git/listings';
+import { withScratchIndex } from '../../git/private-index';
 import { headRef } from '../../git/refs';
 import { Repo } from '../../git/repo';
-import { git, gitRecords, type Place, recordBytes, recordText } from '../../git/run';
+import { type Area, fileAt, git, gitLines, nulEnded } from '../../git/run';
 import { codeOf, TilthError } from '../../system/errors';
 import { readText } from '../../system/files';
 import { listed } from '../../text/format';
-import type { LiveSession } from '../live-session';
 import type { SessionRecord } from '../record/session-record';
 
 export interface Checkout {
@@ -42,17 +49,16 @@ async function checkoutAt(repo: Repo, branch: string): Promise<Checkout | null> 
 
 /** The user's own, and so none under `sessionsDir`: there, a model may have written the `.git` file. */
 export async function checkoutsOf(repo: Repo, branch: string, sessionsDir: string): Promise<Checkout[]> {
-  const lines = (await gitRecords(repo.place, ['worktree', 'list', '--porcelain', '-z'])).map(recordText);
-  const listed = lines.flatMap((line, at) => {
-    const mayHaveIt = [`branch ${headRef(branch)}`, 'detached'].includes(lines[at + 2] ?? '');
-    return line.startsWith('worktree ') && mayHaveIt ? [line.slice('worktree '.length)] : [];
-  });
   const ours = fs.realpathSync(sessionsDir) + path.sep;
-  // Git lists a submodule, or a repo with a separate git dir, by its git dir alone.
-  const dirs = [repo.root, ...listed.filter((dir) => !dir.startsWith(ours))];
+  const listed = (await listWorktrees(repo.place))
+    .filter((each) => each.branch === branch || each.isDetached)
+    .map(({ dir }) => dir)
+    .filter((dir) => dir === repo.root || !dir.startsWith(ours));
+  if (listed.length === 0) return [];
   const found = new Map<string, Checkout>();
-  for (const dir of dirs) {
-    const there = await Repo.find(dir, repo.env);
+  // Git lists a submodule, or a repo with a separate git dir, by its git dir alone, so the root is tried too.
+  for (const dir of new Set([repo.root, ...listed])) {
+    const there = dir === repo.root ? repo : await Repo.find(dir, repo.env);
     const checkout = there?.commonDir === repo.commonDir && (await checkoutAt(there, branch));
     if (checkout) found.set(there.root, checkout);
   }
@@ -60,13 +66,15 @@ export async function checkoutsOf(repo: Repo, branch: string, sessionsDir: strin
 }
 
 /** Moving the branch under a checkout of the user's would leave its files as a change that undoes the move. */
-export async function assertBranchIsFree(session: LiveSession): Promise<void> {
-  const { branch } = session.state;
-  const [elsewhere] = await usersCheckouts(session.record, await session.repo(), branch);
-  if (!elsewhere) return;
-  throw new TilthError(`The branch ${branch} is checked out in ${elsewhere.repo.root}.`, {
-    hint: 'Switch to another branch there, and then resume.',
-  });
+export async function assertBranchIsFree(
+  record: SessionRecord,
+  repo: Repo,
+  hint = 'Switch to another branch there, and then resume.',
+): Promise<void> {
+  const { branch } = record.state;
+  const [elsewhere] = await usersCheckouts(record, repo, branch);
+  if (elsewhere)
+    throw new TilthError(`The branch ${branch} is checked out in ${elsewhere.repo.root}.`, { hint });
 }
 
 export function usersCheckouts({ paths }: SessionRecord, repo: Repo, branch: string): Promise<Checkout[]> {
@@ -75,7 +83,7 @@ export function usersCheckouts({ paths }: SessionRecord, repo: Repo, branch: str
 
 // What a move between two commits would overwrite in the user's checkout. Git's own test passes over ignored files.
 
-export interface Survey {
+interface Move {
   changes: TreeChange[];
   /** Those where the index or the disk holds something that the first commit does not. */
   blocked: TreeChange[];
@@ -87,77 +95,67 @@ type Side = 'before' | 'after';
 
 const isFile = ({ mode }: Entry): boolean => mode !== ABSENT && mode !== GITLINK;
 
-const onDisk = ({ dir }: Place, record: string): Buffer =>
-  Buffer.concat([Buffer.from(dir), recordBytes(`/${record}`)]);
-
-function statOf(place: Place, record: string): fs.BigIntStats | undefined {
+function statOf(place: Area, rawPath: string): fs.BigIntStats | undefined {
   try {
-    return fs.lstatSync(onDisk(place, record), { bigint: true, throwIfNoEntry: false });
+    return fs.lstatSync(fileAt(place, rawPath), { bigint: true, throwIfNoEntry: false });
   } catch (error) {
     if (codeOf(error) === 'ENOTDIR') return undefined;
     throw error;
   }
 }
 
-/** Runs `work` with an empty index in place of the user's. */
-export async function withScratchIndex<T>(place: Place, work: (scratch: Place) => Promise<T>): Promise<T> {
-  const dir = fs.mkdtempSync(path.join(os.tmpdir(), 'tilth-index-'));
-  const scratch = { ...place, index: path.join(dir, 'index'), config: ['core.splitIndex=false'] };
-  return work(scratch).finally(() => fs.rmSync(dir, { recursive: true, force: true }));
-}
-
-export async function putInIndex(place: Place, changes: TreeChange[], side: Side): Promise<void> {
-  const entries = changes.map((change) => `${change[side].mode} ${change[side].id}\t${change.path}\0`);
-  await git(place, ['update-index', '-z', '--index-info'], { input: recordBytes(entries.join('')) });
+async function putInIndex(place: Area, changes: TreeChange[], side: Side): Promise<void> {
+  const entries = changes.map((change) => `${change[side].mode} ${change[side].id}\t${change.path}`);
+  await git(place, ['update-index', '-z', '--index-info'], { input: nulEnded(entries) });
 }
 
 /** Has git compare by content the files whose times it does not know. */
-export async function refreshIndex(place: Place): Promise<void> {
+async function refreshIndex(place: Area): Promise<void> {
   await git(place, ['update-index', '--ignore-submodules', '--refresh'], { allow: 1 });
 }
 
 /** The changes whose path holds on disk just what that side has: its file, or no file. */
-export function matching(place: Place, changes: TreeChange[], side: Side): Promise<TreeChange[]> {
-  return withScratchIndex(place, async (scratch) => {
+function matching(place: Area, changes: TreeChange[], side: Side): Promise<TreeChange[]> {
+  return withScratchIndex(place, [], async (scratch) => {
     const files = changes.filter((change) => isFile(change[side]));
     await putInIndex(scratch, files, side);
     await refreshIndex(scratch);
-    const unlike = new Set(await gitRecords(scratch, ['diff-files', '-z', '--name-only']));
+    const unlike = new Set(await gitLines(scratch, ['diff-files', '-z', '--name-only']));
     return changes.filter((change) =>
       isFile(change[side]) ? !unlike.has(change.path) : (statOf(place, change.path)?.isDirectory() ?? true),
     );
   });
 }
 
-/** Whether `record` is, or holds, a file that is not one of `spare`. */
-function holdsOthers(place: Place, record: string, spare: Set<bigint | undefined>): boolean {
-  const stat = statOf(place, record);
+/** Whether `rawPath` is, or holds, a file that is not one of `spare`. */
+function holdsOthers(place: Area, rawPath: string, spare: Set<bigint | undefined>): boolean {
+  const stat = statOf(place, rawPath);
   if (!stat?.isDirectory()) return !!stat && !spare.has(stat.ino);
   return fs
-    .readdirSync(onDisk(place, record), 'latin1')
-    .some((name) => holdsOthers(place, `${record}/${name}`, spare));
+    .readdirSync(fileAt(place, rawPath), 'latin1')
+    .some((name) => holdsOthers(place, `${rawPath}/${name}`, spare));
 }
 
 function isBlocked(
-  place: Place,
-  { path: record, before, after }: TreeChange,
+  place: Area,
+  { path: rawPath, before, after }: TreeChange,
   spare: Set<bigint | undefined>,
 ): boolean {
-  const names = record.split('/');
+  const names = rawPath.split('/');
   for (let depth = 1; depth < names.length; depth++) {
     const above = statOf(place, names.slice(0, depth).join('/'));
     if (!above?.isDirectory()) return !!above && !spare.has(above.ino);
   }
   // A submodule's folder stays where it is, unless a file is to take its place.
-  if (!isFile(before) && !isFile(after) && statOf(place, record)?.isDirectory()) return false;
-  return holdsOthers(place, record, spare);
+  if (!isFile(before) && !isFile(after) && statOf(place, rawPath)?.isDirectory()) return false;
+  return holdsOthers(place, rawPath, spare);
 }
 
 /** Writes nothing of the user's, not even the index. */
-export async function survey(place: Place, from: string, to: string): Promise<Survey> {
+async function planMove(place: Area, from: string, to: string): Promise<Move> {
   const changes = await treeChanges(place, from, to);
   const cached = ['diff-index', '--cached', '-z', '--name-only', '--no-renames', from, '--'];
-  const staged = new Set(await gitRecords(place, cached));
+  const staged = new Set(await gitLines(place, cached));
   const unedited = (await matching(place, changes, 'before')).filter(({ before }) => isFile(before));
   // By inode, since some file systems find a file under a name in another case.
   const spare = new Set(unedited.map((change) => statOf(place, change.path)?.ino));
@@ -183,7 +181,7 @@ async function awaitIndex({ root, gitDir }: Repo): Promise<void> {
   }
 }
 
-async function assertAtRest({ repo, busyWith }: Checkout): Promise<void> {
+async function assertIdle({ repo, busyWith }: Checkout): Promise<void> {
   const conflicts = await repo.git(['ls-files', '--unmerged']);
   if (busyWith || conflicts) {
     throw new TilthError(`${repo.root} is in the middle of ${busyWith ?? 'resolving conflicts'}.`, {
@@ -195,8 +193,8 @@ async function assertAtRest({ repo, busyWith }: Checkout): Promise<void> {
 
 /** Refuses unless the whole checkout can go from one commit to the other with nothing of the user's lost. */
 export async function assertCanFollow(checkout: Checkout, from: string, to: string): Promise<void> {
-  await assertAtRest(checkout);
-  const { blocked } = await survey(checkout.repo.place, from, to);
+  await assertIdle(checkout);
+  const { blocked } = await planMove(checkout.repo.place, from, to);
   if (blocked.length === 0) return;
   throw new TilthError(`Uncommitted files in ${checkout.repo.root} are in the way.`, {
     details: [listed(pathsOf(blocked), 20)],
@@ -210,10 +208,10 @@ export async function assertCanFollow(checkout: Checkout, from: string, to: stri
  */
 export async function followBranch(checkout: Checkout, from: string, tip: string): Promise<string[]> {
   const { place, root } = checkout.repo;
-  await assertAtRest(checkout);
-  const { changes, blocked, staged } = await survey(place, from, tip);
+  await assertIdle(checkout);
+  const { changes, blocked, staged } = await planMove(place, from, tip);
   // Git leaves a path alone if it has the same there on both sides of the move.
-  const start = await withScratchIndex(place, async (scratch) => {
+  const start = await withScratchIndex(place, [], async (scratch) => {
     await git(scratch, ['read-tree', from]);
     await putInIndex(scratch, blocked, 'after');
     return git(scratch, ['write-tree']);

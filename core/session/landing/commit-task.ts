@@ -1,7 +1,7 @@
 // Makes the accepted tree one commit on the session's branch. Only then is the task done.
 import { headRef } from '../../git/refs';
 import { masked } from '../../text/api-keys';
-import { allReusable, passChecks, refuseIfEdited } from '../checks/run-checks';
+import { allReusable, passChecks, refuseAsEdited } from '../checks/run-checks';
 import { checksFor } from '../proof/standing';
 import { stepOf } from '../record/position';
 import { type Submission, WORKSPACE } from '../record/state';
@@ -53,7 +53,9 @@ async function refuseIfUndone(step: AttemptStep, submission: Submission, base: s
   const repo = await step.session.repo();
   const ours = new Set(await repo.changedPaths(base, submission.tree));
   const edited = await repo.changedPaths(submission.tree, tree);
-  return edited.some((file) => ours.has(file)) && refuseIfEdited(step, submission.tree);
+  const isUndone = edited.some((file) => ours.has(file));
+  if (isUndone) refuseAsEdited(step);
+  return isUndone;
 }
 
 /**
@@ -93,8 +95,9 @@ async function commitSubmission(step: AttemptStep, submission: Submission): Prom
     await moveHead(session, WORKSPACE, worktree, sha);
   } else {
     const workspace = await openWorktree(session, WORKSPACE);
-    await assertBranchIsFree(session);
-    await (await session.repo()).setRef(headRef(session.state.branch), sha, tip);
+    const repo = await session.repo();
+    await assertBranchIsFree(session.record, repo);
+    await repo.setRef(headRef(session.state.branch), sha, tip);
     await advanceWorkspace(session, workspace, tip, sha);
   }
   markDone(step, submission, sha);

@@ -37,11 +37,8 @@ export async function uncommittedWork(
 ): Promise<string | null> {
   const worktree = Worktree.open(repo, record.paths.worktree());
   if (!worktree) return null;
-  const [edits, head] = await Promise.all([
-    worktree.edits(),
-    worktree.git(['rev-parse', '--verify', 'HEAD']),
-  ]);
-  if (head !== tip) return `is not on the branch ${record.state.branch}`;
+  if ((await worktree.head())?.commit !== tip) return `is not on the branch ${record.state.branch}`;
+  const edits = await worktree.edits();
   return edits.length > 0 ? `has uncommitted edits (${listed(edits, 3)})` : null;
 }
 

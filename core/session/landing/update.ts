@@ -4,7 +4,7 @@ import type { Repo } from '../../git/repo';
 import { Worktree } from '../../git/worktree';
 import { TilthError } from '../../system/errors';
 import type { SessionRecord } from '../record/session-record';
-import { usersCheckouts } from './checkouts';
+import { assertBranchIsFree } from './checkouts';
 
 export interface Merge {
   /** How many commits of the target the branch lacks. */
@@ -40,12 +40,7 @@ export async function prepareUpdate(
   [tip, targetTip]: [string, string],
 ): Promise<void> {
   const { branch, target, base } = record.state;
-  const [elsewhere] = await usersCheckouts(record, repo, branch);
-  if (elsewhere) {
-    throw new TilthError(`The branch ${branch} is checked out in ${elsewhere.repo.root}.`, {
-      hint: 'Switch to another branch there first.',
-    });
-  }
+  await assertBranchIsFree(record, repo, 'Switch to another branch there first.');
   const message = `Merge branch '${target}' into ${branch}`;
   const to = tree ? await repo.commitTree({ tree, parents: [tip, targetTip], message }) : targetTip;
   // What lies between the base and the tip is to remain the session's own work.

@@ -3,8 +3,8 @@
 // Text is handled with one character for each byte, so that bytes of any encoding pass through unchanged.
 import { z } from 'zod';
 import { MASK } from '../../text/api-keys';
+import { bytesOf, toByteString } from '../../text/bytes';
 import { digest } from '../../text/digest';
-import { lacksKey, missingKeyError } from './masking';
 
 /** The largest file that is written or edited, since all of it is held in memory. */
 export const MAX_EDITED_BYTES = 10 * 2 ** 20;
@@ -19,16 +19,15 @@ export interface Edit {
   new_string: string;
 }
 
-const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
 const withLf = (text: string): string => text.replaceAll('\r\n', '\n');
 const withCrlf = (text: string): string => text.replace(/\r?\n/g, '\r\n');
-const BOM = asBytes('\uFEFF');
+const BOM = toByteString('\uFEFF');
 
 /** `content`, with the BOM and the line endings of the file that it replaces. */
 export function rewritten(before: Buffer | null, content: string): Buffer {
-  const [old, given] = [before?.toString('latin1') ?? '', asBytes(content)];
+  const [old, given] = [before?.toString('latin1') ?? '', toByteString(content)];
   const bom = old.startsWith(BOM) && !given.startsWith(BOM) ? BOM : '';
-  return Buffer.from(withEndingsOf(old, bom + given), 'latin1');
+  return bytesOf(withEndingsOf(old, bom + given));
 }
 
 function withEndingsOf(old: string, text: string): string {
@@ -59,14 +58,14 @@ function withMixedEndingsOf(old: string, text: string): string {
 export function edited(file: Buffer, edit: Edit): { bytes: Buffer; line: number } {
   const before = file.toString('latin1');
   const plain = withLf(before);
-  const old = withLf(asBytes(edit.old_string));
+  const old = withLf(toByteString(edit.old_string));
   const at = findOnly(plain, old, edit);
   const [start, end] = [offsetWithCrlf(before, at), offsetWithCrlf(before, at + old.length)];
-  const given = asBytes(edit.new_string);
+  const given = toByteString(edit.new_string);
   const after =
     before.slice(0, start) + (usesCrlf(before, start) ? withCrlf(given) : given) + before.slice(end);
   if (after === before) throw new EditError('old_string and new_string are the same, so nothing changed.');
-  return { bytes: Buffer.from(after, 'latin1'), line: lineAt(plain, at) };
+  return { bytes: bytesOf(after), line: lineAt(plain, at) };
 }
 
 function findOnly(text: string, old: string, { path, old_string }: Edit): number {
@@ -118,8 +117,6 @@ function lineAt(text: string, offset: number): number {
   return line;
 }
 
-// Makes a file tool's write again from the record, for a worktree that is rebuilt or cleaned up.
-
 /** One of a task's `editsSince`: the call, and what it announced that it would write. */
 export const RecordedEdit = z
   .discriminatedUnion('name', [
@@ -134,7 +131,6 @@ export type RecordedEdit = z.infer<typeof RecordedEdit>;
 
 /** The bytes that the call makes of `before`. Null if it does not fit them, as with an ignored file that is gone. */
 export function replayEdit({ name, args, writes }: RecordedEdit, before: Buffer | null): Buffer | null {
-  if (lacksKey(args)) throw missingKeyError(`The worker's last change to ${writes.file}`);
   if (name === 'write_file') {
     // Earlier releases wrote the content as it was given, whatever the file's BOM and line endings.
     const asGiven = Buffer.from(args.content);

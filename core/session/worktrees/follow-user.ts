@@ -1,7 +1,6 @@
 // The user may run git in a session's worktrees at any time. The session builds on what they did, or waits for them.
 import { operationUnderWay } from '../../git/admin-dir';
 import { displacedRef, headRef } from '../../git/refs';
-import { cherryPick } from '../../git/repo';
 import { isRefusal } from '../../git/run';
 import type { Worktree } from '../../git/worktree';
 import { TilthError } from '../../system/errors';
@@ -11,7 +10,7 @@ import { WORKSPACE } from '../record/state';
 import { isPlaceholder } from '../source';
 import { moveHead } from './keep';
 import { putBack } from './pins';
-import { adoptBase, mergeOnto, type WorkStep } from './rebase';
+import { adoptBase, cherryPick, mergeOnto, type WorkStep } from './rebase';
 
 /** A branch that has been deleted is made again where the session last put it. */
 export async function branchTip(session: LiveSession): Promise<string> {
@@ -75,7 +74,7 @@ export async function undoCutGit(step: WorkStep): Promise<void> {
  */
 async function withoutPlaceholders({ session, task, work }: WorkStep, tip: string): Promise<string> {
   const repo = await session.repo();
-  // Tilth 0.2 recorded no base for a task, and could leave several placeholders in a row.
+  // Work with no recorded base is searched from the session's base, and may have several placeholders in a row.
   const from = work.base && (await repo.has(work.base)) ? work.base : session.state.base;
   const commits = from ? await repo.log(from, tip) : [];
   const isFailure = (subject: string): boolean => isPlaceholder(subject) && subject.startsWith(`${task.id}:`);

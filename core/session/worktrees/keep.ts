@@ -1,12 +1,11 @@
 // Whatever someone has left in a worktree is kept, and named, before the session moves on from it.
-import fs from 'node:fs';
 import path from 'node:path';
 import { canonical, registeredAdminDirs } from '../../git/admin-dir';
+import { commitsLeftBehind, readGitState } from '../../git/inspect';
 import { displacedRef, headRef, keptRef } from '../../git/refs';
 import type { Snapshot } from '../../git/snapshot';
 import type { Worktree } from '../../git/worktree';
 import { listed, shortSha } from '../../text/format';
-import { commitsLeftBehind, partsInGitDir } from '../cleanup/git-state';
 import { detachSubmodules, rescue, trackedRepos } from '../cleanup/rescue';
 import { assertBranchIsFree } from '../landing/checkouts';
 import type { LiveSession } from '../live-session';
@@ -30,73 +29,51 @@ async function keepFiles(session: LiveSession, tree: string, parent: string, wha
 async function keepCommit(session: LiveSession, name: string, commit: string, tip: string): Promise<void> {
   const repo = await session.repo();
   if (commit === tip || (await repo.isAncestor(commit, tip))) return;
-  const subject = await repo.git([
-    'log',
-    '--max-count=1',
-    '--no-show-signature',
-    '--format=%s',
-    commit,
-    '--',
-  ]);
+  const subject = await repo.git(['rev-list', '--max-count=1', '--no-commit-header', '--format=%s', commit]);
   // The files still hold the work of our own placeholder. One that the user has amended is theirs.
   const placeholder = occupantOf(session.state, name)?.work?.placeholder ?? commit;
   if (isPlaceholder(subject) && commit === placeholder) return;
-  const holders = await repo.git([
-    'for-each-ref',
-    '--format=%(refname)',
-    '--contains',
-    commit,
-    'refs/heads',
-    'refs/tags',
-  ]);
+  const named = ['refs/heads', 'refs/tags'];
+  const holders = await repo.git(['for-each-ref', '--format=%(refname)', '--contains', commit, ...named]);
   const moving = name === WORKSPACE ? headRef(session.state.branch) : null;
   if (holders.split('\n').some((ref) => ref && ref !== moving)) return;
-  await keep(
-    session,
-    commit,
-    commit,
-    `The session moves on from the commit ${shortSha(commit)} (${subject}). It is`,
-  );
+  const what = `The session moves on from the commit ${shortSha(commit)} (${subject}). It is`;
+  await keep(session, commit, commit, what);
 }
 
-async function keepStaged(
-  session: LiveSession,
-  name: string,
-  worktree: Worktree,
-  head: string,
-  next: string,
-): Promise<void> {
-  const repo = await session.repo();
-  const staged = await worktree.stagedTree();
-  if (!staged || staged === occupantOf(session.state, name)?.work?.snapshot) return;
-  // An index that a cut, or a move from elsewhere, left at another commit holds nothing of its own.
-  const committed = await repo.git(['rev-list', '--max-count=100', '--format=%T', head, next, '--']);
-  if (committed.includes(staged)) return;
-  const changed = new Set(await repo.changedPaths(head, staged));
-  if ((await repo.changedPaths(staged, next)).some((file) => changed.has(file)))
-    await keepFiles(session, staged, head, `The files that were staged in ${worktree.dir}`);
-}
-
-/** Keeps the commits and the staged files that only this worktree's HEAD and index hold. Gives where HEAD is. */
+/** Keeps the commit and the staged files that only this worktree's HEAD and index hold. Returns where HEAD is. */
 async function keepGitState(
   session: LiveSession,
   name: string,
-  worktree: Worktree,
+  gitDir: string,
   next: string,
 ): Promise<string | null> {
-  const head = await worktree.head();
-  if (!head) return null;
-  await keepCommit(session, name, head.commit, next);
-  await keepStaged(session, name, worktree, head.commit, next);
-  return head.commit;
+  const repo = await session.repo();
+  const { head, staged } = await readGitState(repo, gitDir);
+  if (head) await keepCommit(session, name, head, next);
+  if (!head || !staged || staged === occupantOf(session.state, name)?.work?.snapshot) return head;
+  // An index that a crash, or a move from elsewhere, left at another commit holds nothing of its own.
+  const committed = await repo.git(['rev-list', '--max-count=100', '--format=%T', head, next, '--']);
+  if (committed.includes(staged)) return head;
+  const changed = new Set(await repo.changedPaths(head, staged));
+  if ((await repo.changedPaths(staged, next)).some((file) => changed.has(file)))
+    await keepFiles(
+      session,
+      staged,
+      head,
+      `The files that were staged in ${canonical(session.paths.worktree(name))}`,
+    );
+  return head;
 }
 
-/** A worktree's git dir outlasts its folder. This keeps what only it holds, before both are made again at `next`. */
+/** Keeps all that only the worktree's git dir holds, before that is removed or made again at the commit `next`. */
 export async function keepFromGitDir(session: LiveSession, name: string, next: string): Promise<void> {
   const repo = await session.repo();
-  for (const gitDir of registeredAdminDirs(repo.commonDir, canonical(session.paths.worktree(name))))
-    for (const { commit } of await partsInGitDir(repo, gitDir, name, undefined))
+  for (const gitDir of registeredAdminDirs(repo.commonDir, session.paths.worktree(name))) {
+    const head = await keepGitState(session, name, gitDir, next);
+    for (const commit of await commitsLeftBehind(repo, gitDir, head))
       await keepCommit(session, name, commit, next);
+  }
 }
 
 /** Puts the worktree's HEAD and index at `commit`, and for the workspace the session's branch too. */
@@ -106,11 +83,12 @@ export async function moveHead(
   worktree: Worktree,
   commit: string,
 ): Promise<void> {
-  const head = await keepGitState(session, name, worktree, commit);
+  const head = await keepGitState(session, name, worktree.gitDir, commit);
   if (name !== WORKSPACE) return worktree.setHead(commit, null);
-  await assertBranchIsFree(session);
+  const repo = await session.repo();
+  await assertBranchIsFree(session.record, repo);
   const { branch } = session.state;
-  const tip = await (await session.repo()).resolve(headRef(branch));
+  const tip = await repo.resolve(headRef(branch));
   if (tip && tip !== head) await keepCommit(session, name, tip, commit);
   await worktree.setHead(commit, branch, tip);
 }
@@ -127,10 +105,7 @@ export async function keepDisplaced(session: LiveSession, tree: string, base: st
 }
 
 async function moveOut(session: LiveSession, files: string[]): Promise<void> {
-  const places: string[] = [];
-  // In order, so that a folder takes those inside it along.
-  for (const file of files.toSorted())
-    if (fs.existsSync(file)) places.push(await rescue(session.deps.home, session.paths, file));
+  const places = await rescue(session.deps.home, session.paths, files);
   const text = `What git cannot save was moved out of the worktree, to ${listed(places)}.`;
   session.append(places.length > 0 && { type: 'notice', payload: { text } });
 }
@@ -144,9 +119,10 @@ export async function rescueUnsaved(
   { nestedRepos, oversized }: Snapshot,
 ): Promise<void> {
   const files = [...nestedRepos, ...oversized, ...(await worktree.editsInSubmodules(base))];
+  const dir = session.paths.worktree(name);
   await moveOut(
     session,
-    files.map((file) => path.join(session.paths.worktree(name), file)),
+    files.map((file) => path.join(dir, file)),
   );
 }
 
@@ -162,9 +138,7 @@ export async function keepRemains(
   const snapshot = await worktree.snapshot(saved);
   if (snapshot.tree !== (await repo.treeOf(saved)))
     await keepFiles(session, snapshot.tree, saved, `The last edits in ${dir}`);
-  await keepGitState(session, name, worktree, saved);
-  for (const commit of await commitsLeftBehind({ ...repo.place, gitDir: worktree.gitDir }))
-    await keepCommit(session, name, commit, saved);
+  await keepFromGitDir(session, name, saved);
 
   const inner = (await trackedRepos(repo, dir, snapshot.tree)).map((folder) => path.join(dir, folder));
   await moveOut(session, [...inner, ...(await detachSubmodules(repo, session.paths, dir, inner))]);

@@ -1,6 +1,6 @@
 // Moving a task's work onto another commit: the tip after other lanes have landed, or after the user has moved it.
 import { snapshotRef } from '../../git/refs';
-import { replay, type Replayed } from '../../git/repo';
+import type { LoggedCommit, Repo } from '../../git/repo';
 import type { Worktree } from '../../git/worktree';
 import { listed, shortSha } from '../../text/format';
 import type { MaybeEvent } from '../record/session-record';
@@ -15,6 +15,36 @@ const FILES_NAMED = 20;
 export interface WorkStep extends TaskStep {
   work: Work;
   worktree: Worktree;
+}
+
+interface Replayed {
+  /** With conflicts, it holds their markers. */
+  tree: string;
+  conflicts: string[];
+}
+
+/** Applies the change from the commit `base` to `tree`, and nothing else, on `onto`. */
+async function replay(repo: Repo, base: string, tree: string, onto: string): Promise<Replayed> {
+  const onBase = (files: string): Promise<string> =>
+    repo.commitTree({ tree: files, parents: [base], message: 'Replay', sign: false });
+  // If `onto` has dropped `base`, a merge would start from an older commit and bring back what was dropped.
+  const ours = (await repo.isAncestor(base, onto)) ? onto : await onBase(await repo.treeOf(onto));
+  return repo.merge(ours, await onBase(tree));
+}
+
+/** The same commit, with its author and message, on `onto`. Null if it conflicts there. */
+export async function cherryPick(
+  repo: Repo,
+  { commit, parents }: LoggedCommit,
+  onto: string,
+): Promise<string | null> {
+  const [parent = commit, ...merged] = parents;
+  const { tree, conflicts } = await replay(repo, parent, await repo.treeOf(commit), onto);
+  if (conflicts.length > 0) return null;
+  const format = '--format=%an%x00%ae%x00%aI%x00%B';
+  const shown = await repo.git(['rev-list', '--max-count=1', '--no-commit-header', format, commit, '--']);
+  const [name = '', email = '', date = '', message = ''] = shown.split('\0');
+  return repo.commitTree({ tree, parents: [onto, ...merged], message, author: { name, email, date } });
 }
 
 /** The user's commit may hold some of the worker's own changes, which no diff will show from now on. */
@@ -66,7 +96,7 @@ export async function adoptBase(step: WorkStep, onto: string): Promise<void> {
   const { session, task, worktree } = step;
   const { tree } = await worktree.snapshot(onto);
   const events = await rebased(step, onto, { tree, conflicts: [] });
-  await (await session.repo()).setRef(snapshotRef(session.id, task.id), tree);
+  await (await session.repo()).extendChain(snapshotRef(session.id, task.id), tree);
   session.append(...events);
 }
 
@@ -78,7 +108,7 @@ export async function mergeOnto(step: WorkStep, from: string, tip: string, base 
   const merged = await replay(repo, from, before, tip);
   const events = await rebased(step, base, merged);
   const pin: Pin = { worktree: work.worktree, base, tree: merged.tree, merged: before };
-  await repo.setRef(snapshotRef(session.id, task.id), merged.tree);
+  await repo.extendChain(snapshotRef(session.id, task.id), merged.tree);
   session.append({ type: 'worktree_pinned', payload: pin }, ...events);
   await putBack(session, worktree, pin);
 }

@@ -32,8 +32,7 @@ export async function saveWork(
   const snapshot = await worktree.snapshot(base);
   const { tree, oversized } = snapshot;
   const unignored = [...snapshot.copies, ...snapshot.leftovers];
-  if (tree !== task.work?.snapshot)
-    await (await session.repo()).setRef(snapshotRef(session.id, task.id), tree);
+  await (await session.repo()).extendChain(snapshotRef(session.id, task.id), tree);
   const view = { oversized: listed(oversized), unignored: listed(unignored), megabytes: MAX_FILE_MEGABYTES };
   session.append(
     { type: 'snapshot', payload: { task_id: task.id, tree } },

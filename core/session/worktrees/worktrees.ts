@@ -1,23 +1,24 @@
 // A session's worktrees: made when first needed, and rebuilt from the record when lost.
 import fs from 'node:fs';
 import path from 'node:path';
-import { redoEdit } from '../../agent/tools/file-tools';
 import { snapshotRef, wipRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { isRefusal, unlessRefusal } from '../../git/run';
 import { MAX_FILE_MEGABYTES } from '../../git/snapshot';
 import { Worktree } from '../../git/worktree';
 import { currentSignal } from '../../system/cancellation';
-import { isDiskFull, TilthError } from '../../system/errors';
+import { TilthError } from '../../system/errors';
 import { listed } from '../../text/format';
 import { rescue } from '../cleanup/rescue';
 import { endStrayCommands } from '../commands';
 import type { LiveSession } from '../live-session';
+import { RecordedEdit } from '../record/file-edits';
+import { lacksKey, missingKeyError } from '../record/masking';
 import { occupantOf, type TaskState, type Work, WORKSPACE } from '../record/state';
 import { branchTip } from './follow-user';
 import { keepFromGitDir, keepRemains } from './keep';
 import { releasePin } from './pins';
-import { recordedFiles } from './recorded-files';
+import { hasRecordedFiles, recordedFiles } from './recorded-files';
 
 const opened = new WeakMap<Repo, Map<string, Worktree>>();
 
@@ -116,14 +117,15 @@ async function build(session: LiveSession, repo: Repo, name: string): Promise<Wo
   if (fs.existsSync(dir) && !halfMade) moveAside(session, dir);
   await keepFromGitDir(session, name, name === WORKSPACE ? tip : commit);
   session.append({ type: 'worktree_creating', payload: { worktree: name } });
-  const worktree = await Worktree.create(repo, dir, { commit, branch: null });
-  if (task && work?.snapshot) {
-    // A crash can leave the ref one snapshot ahead of the record, and `git gc` then prunes the recorded one.
-    const files = (await repo.has(work.snapshot)) ? work.snapshot : snapshotRef(session.id, task.id);
-    await worktree.restore(commit, files);
-  }
+  const worktree = await Worktree.create(repo, dir, commit);
   await copyFromCheckout(session, name, worktree);
-  for (const call of work?.editsSince ?? []) await redoEdit(session, name, worktree, call);
+  if (task && work && hasRecordedFiles(work)) {
+    const keyless = work.editsSince.find(lacksKey);
+    if (keyless)
+      throw missingKeyError(`The worker's last change to ${RecordedEdit.parse(keyless).writes.file}`);
+    const source = { chain: snapshotRef(session.id, task.id), base: commit, copied: session.project.copy };
+    await worktree.restore(commit, (await recordedFiles(repo, work, source)).tree);
+  }
   if (name === WORKSPACE) await worktree.attach(state.branch);
   session.append({ type: 'worktree_ready', payload: { worktree: name } });
   return worktree;
@@ -141,10 +143,11 @@ export function openWorktree(session: LiveSession, name: string): Promise<Worktr
     const seen = inspected.get(session) ?? new Set();
     const found = known?.ready === false ? null : find(repo, session.paths.worktree(name));
     if (found) {
-      // Tilth 0.2 made this one.
+      // A worktree that the record does not know is taken as it stands.
       if (!known) session.append({ type: 'worktree_ready', payload: { worktree: name } });
       await found.leaveOutCopied(session.state.plan?.project.copy ?? []);
-      if (known && !seen.has(name)) await refillLostFiles(session, name, found);
+      // Files that git cannot read are for the worker to mend, when it submits them.
+      if (known && !seen.has(name)) await refillLostFiles(session, name, found).catch(unlessRefusal);
       if (known?.pinned && !session.pinning.has(name)) await releasePin(session, found, known.pinned);
     }
     const worktree = found ?? (await build(session, repo, name));
@@ -164,12 +167,12 @@ export async function openSavable(session: LiveSession, task: TaskState, work: W
     await worktree.snapshot(base);
     return worktree;
   } catch (error) {
-    if (!isRefusal(error) || isDiskFull(error)) throw error;
+    if (!isRefusal(error)) throw error;
     const tree =
       work.snapshot ?? (await (await session.repo()).treeOf(work.placeholder ?? work.base ?? base));
     // This forgets the edits since, which would only make the same files again.
     session.append({ type: 'snapshot', payload: { task_id: task.id, tree } });
-    const place = await rescue(session.deps.home, session.paths, session.paths.worktree(work.worktree));
+    const [place] = await rescue(session.deps.home, session.paths, [session.paths.worktree(work.worktree)]);
     const text = `Git cannot take the files of ${task.id}, so they are now in ${place}. Its last snapshot stands in for them.\n${error.message}`;
     session.append({ type: 'notice', payload: { text } });
     return openWorktree(session, work.worktree);
@@ -196,8 +199,6 @@ export async function removeTaskFolders(session: LiveSession, task: TaskState): 
   ]);
 }
 
-// Neither git nor a command syncs the files that it writes, so a power cut can leave them empty or full of zeros.
-
 /** A file's time comes from a coarser clock than the record's, and can lag it by a few milliseconds. */
 const CLOCK_LAG_MS = 10;
 
@@ -209,21 +210,20 @@ function wasLost(file: Buffer, openSince: string | null | undefined): boolean {
   return fs.readFileSync(file).every((byte) => byte === 0);
 }
 
-/** Gives such files their content back, from the record or from HEAD. */
-export async function refillLostFiles(session: LiveSession, name: string, worktree: Worktree): Promise<void> {
-  const { state } = session;
-  const head = await worktree.head();
-  if (!head) return;
-  const work = occupantOf(state, name)?.work;
-  try {
-    const saved = work ? (await recordedFiles(await session.repo(), head.commit, work)).tree : head.commit;
-    const files = await worktree.revertFiles(saved, (file) =>
-      wasLost(file, state.worktrees.get(name)?.openSince),
-    );
-    const text = `These files had lost their content, as in a power cut, and were restored: ${listed(files)}.`;
-    session.append(files.length > 0 && { type: 'notice', payload: { text } });
-  } catch (error) {
-    // Files that git cannot read are for the worker to mend, when it submits them.
-    if (!isRefusal(error)) throw error;
-  }
+/**
+ * Neither git nor a command syncs the files that it writes, so a power cut can leave them empty or full of zeros. This
+ * gives such files their content back, from the record or from HEAD.
+ */
+async function refillLostFiles(session: LiveSession, name: string, worktree: Worktree): Promise<void> {
+  const { id, state } = session;
+  const base = (await worktree.head())?.commit;
+  if (!base) return;
+  const task = occupantOf(state, name);
+  const saved =
+    task?.work &&
+    (await recordedFiles(await session.repo(), task.work, { chain: snapshotRef(id, task.id), base }));
+  const openSince = state.worktrees.get(name)?.openSince;
+  const files = await worktree.revertFiles(saved?.tree ?? base, (file) => wasLost(file, openSince));
+  const text = `These files had lost their content, as in a power cut, and were restored: ${listed(files)}.`;
+  session.append(files.length > 0 && { type: 'notice', payload: { text } });
 }
