@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { Worktree } from '../../core/git/worktree';
-import { addSubmodule, BRANCH, read, watchedGit, worktreeOf } from '../git/support';
+import { addSubmodule, read, watchedGit, worktreeOf } from '../git/support';
 import { git, makeRepo } from '../support/scratch';
 import { sample } from './sample';
 
@@ -10,7 +10,7 @@ test('a worktree whose creation dies at any git call is never opened, and is mad
   const root = makeRepo();
   addSubmodule(root, makeRepo({ lib: 'lib' }), 'lib');
   const { repo, base, dir } = await worktreeOf(root, watched.env);
-  const create = () => Worktree.create(repo, dir, { commit: base, branch: BRANCH });
+  const create = () => Worktree.create(repo, dir, base);
   watched.reset();
   await create();
   const calls = Array.from({ length: watched.calls() }, (_, at) => at + 1);

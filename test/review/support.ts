@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { readDiff } from '../../core/git/diff';
 import { Repo } from '../../core/git/repo';
-import { cleanEnv, commitFiles, makeRepo } from '../support/scratch';
+import { globMatcher } from '../../core/inputs/feature/globs';
+import { cleanEnv, commitFiles, makeRepo, scratchDir } from '../support/scratch';
 
 /** Commits `files`, of which a null one is deleted. */
 export function commitChange(root, files) {
@@ -15,11 +16,12 @@ export function commitChange(root, files) {
 }
 
 /** The diff that `change` makes to the files `before`, with each file's entry under `of`. */
-export async function diffOf(before, change, rules = {}) {
+export async function diffOf(before, change, { generated = [], maxDiffMb = 1 } = {}) {
   const root = makeRepo(before);
   commitChange(root, change);
   const repo = await Repo.open(root, cleanEnv());
-  const diff = await readDiff(repo, 'HEAD~', 'HEAD', { generated: [], maxDiffMb: 1, ...rules });
+  const rules = { maxDiffMb, isGenerated: globMatcher(generated), tempDir: scratchDir() };
+  const diff = await readDiff(repo, 'HEAD~', 'HEAD', rules);
   return { ...diff, of: Object.fromEntries(diff.files.map((file) => [file.path, file])) };
 }
 
