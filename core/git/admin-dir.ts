@@ -1,15 +1,15 @@
-// A worktree's admin dir, as gitrepository-layout(5) describes it. It is written here because
-// `git worktree add` trips over a concurrent one, and a kill leaves an entry that nobody can attribute.
+// This file writes a worktree's admin dir, as gitrepository-layout(5) describes it. `git worktree add` is not used: it
+// trips over a concurrent one, and a kill leaves an entry that nobody can attribute.
 import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { readText, writeText } from '../system/files';
+import { digest } from '../text/digest';
 import { headRef } from './refs';
 import { type Area, git } from './run';
 
-/** The path as git records it: with links resolved above `dir`, which need not exist. */
+/** Returns the path as git records it: with links resolved above `dir`, which need not exist. */
 export function canonical(dir: string): string {
   const { dir: parent, base } = path.parse(path.resolve(dir));
   return path.join(fs.existsSync(parent) ? fs.realpathSync(parent) : canonical(parent), base);
@@ -19,15 +19,14 @@ export function namesIn(dir: string): string[] {
   return fs.existsSync(dir) ? fs.readdirSync(dir) : [];
 }
 
-/** True if neither `dir` nor anything above it has been replaced by a link or a file. */
+/** Whether `dir` is a folder, and neither it nor anything above it has been replaced by a link. */
 export function isRealDir(dir: string): boolean {
   return fs.existsSync(dir) && fs.realpathSync(dir) === dir && fs.statSync(dir).isDirectory();
 }
 
 /** The name follows from the folder, so a retry finds what a kill left half made. */
 export function ownAdminDir(commonDir: string, dir: string): string {
-  const hash = createHash('sha256').update(dir).digest('hex').slice(0, 12);
-  return path.join(commonDir, 'worktrees', `tilth-${hash}`);
+  return path.join(commonDir, 'worktrees', `tilth-${digest(dir, 12)}`);
 }
 
 export function isRegisteredFor(adminDir: string, dir: string): boolean {
@@ -46,7 +45,7 @@ export function registeredAdminDirs(commonDir: string, dir: string): string[] {
 export async function makeAdminDir(adminDir: string, dir: string, fill: () => Promise<void>): Promise<void> {
   const locked = path.join(adminDir, 'locked');
   fs.mkdirSync(adminDir, { recursive: true });
-  // Keeps the user's `git gc` from pruning it meanwhile.
+  // This file keeps the user's `git gc` from pruning the admin dir meanwhile.
   fs.writeFileSync(locked, 'initializing\n');
   writeText(path.join(adminDir, 'commondir'), '../..\n');
   if (fs.existsSync(path.join(adminDir, '../../reftable'))) fs.mkdirSync(path.join(adminDir, 'reftable'));
@@ -64,9 +63,8 @@ export async function writeGitFile(dir: string, gitDir: string): Promise<void> {
   fs.writeFileSync(file, link, { flag: 'wx' });
 }
 
-/** False if there was nothing. */
-export async function removeFolder(dir: string): Promise<boolean> {
-  if (!fs.lstatSync(dir, { throwIfNoEntry: false })) return false;
+export async function removeFolder(dir: string): Promise<void> {
+  if (!fs.lstatSync(dir, { throwIfNoEntry: false })) return;
   const remove = (): Promise<void> => fs.promises.rm(dir, { recursive: true, force: true, maxRetries: 2 });
   await remove().catch(async (error: unknown) => {
     if (!isRealDir(dir)) throw error;
@@ -74,12 +72,11 @@ export async function removeFolder(dir: string): Promise<boolean> {
     await promisify(execFile)('chmod', ['-R', 'u+rwX', dir]).catch(() => {});
     await remove();
   });
-  return true;
 }
 
 const UNFINISHED_REFS = ['AUTO_MERGE', 'CHERRY_PICK_HEAD', 'REBASE_HEAD', 'REVERT_HEAD'];
 
-/** The rest of what a half-done merge, rebase or bisect leaves, and the locks of a killed git. */
+/** These files are the rest of what a half-done merge, rebase or bisect leaves, and the locks of a killed git. */
 const UNFINISHED_FILES = /^(MERGE_|BISECT_|rebase-)|^(SQUASH_MSG|sequencer|(index|HEAD)\.lock)$/;
 
 const OPERATIONS: Record<string, string> = {
@@ -92,12 +89,12 @@ const OPERATIONS: Record<string, string> = {
   BISECT_LOG: 'bisect',
 };
 
-/** The git command that someone has begun here and not finished. */
+/** Returns the git command that someone has begun here and not finished. */
 export function operationUnderWay(gitDir: string): string | null {
   return Object.entries(OPERATIONS).find(([file]) => fs.existsSync(path.join(gitDir, file)))?.[1] ?? null;
 }
 
-/** Where a git command that ran in this worktree last moved HEAD. Our own moves leave no entry. */
+/** Returns where a git command that ran in this worktree last moved HEAD. Our own moves leave no entry. */
 export function lastMoveOfHead(gitDir: string): string | null {
   const entry = readText(path.join(gitDir, 'logs', 'HEAD'))
     ?.trimEnd()

@@ -1,4 +1,4 @@
-// Writes working files, submodules included.
+// This file writes working files, submodules included.
 import fs from 'node:fs';
 import path from 'node:path';
 import { TilthError } from '../system/errors';
@@ -16,10 +16,8 @@ export function originOf(repo: Repo): Origin {
   return { checkout: repo.root, gitDirs: [...new Set([repo.gitDir, repo.commonDir])], place: repo.place };
 }
 
-/** Says how far the last `advance` got. */
-function journalFile({ gitDir }: Area): string {
-  return path.join(gitDir, 'tilth', 'advance');
-}
+/** The journal says how far the last `advance` got. */
+const journalFile = (gitDir: string): string => path.join(gitDir, 'tilth', 'advance');
 
 /** Makes HEAD, the index and the unignored files those of `commit`. */
 export async function checkOut(area: Area, origin: Origin, commit: string): Promise<void> {
@@ -33,7 +31,7 @@ export async function checkOut(area: Area, origin: Origin, commit: string): Prom
 }
 
 export async function restore(area: Area, origin: Origin, base: string, tree: string): Promise<void> {
-  fs.rmSync(journalFile(area), { force: true });
+  fs.rmSync(journalFile(area.gitDir), { force: true });
   await withIndex(area, base, (own) => overwriteFiles(own, tree));
   for (const submodule of await submodulesOf(area, tree)) await checkOutSubmodule(submodule, origin);
 }
@@ -42,8 +40,8 @@ async function overwriteFiles(own: PrivateIndex, tree: string): Promise<void> {
   const wasEmpty = namesIn(own.dir).length === 0;
   await git(own, ['read-tree', '--reset', '-u', tree]);
   if (wasEmpty) return;
-  // This comes second, so that the tree's own ignore rules decide what stays. Removing a stray
-  // .gitignore can bring more files to light.
+  // Cleaning comes second, so that the tree's own ignore rules decide what stays. Removing a stray .gitignore can bring
+  // more files to light.
   do await spareLeftOut(own, tree);
   while (await git(own, ['clean', '-ffd']));
 }
@@ -72,8 +70,8 @@ export function revertFiles(area: Area, tree: string, pick: (file: Buffer) => bo
   });
 }
 
-export function isHalfAdvanced(area: Area): boolean {
-  return readText(journalFile(area))?.startsWith('started') ?? false;
+export function isHalfAdvanced(gitDir: string): boolean {
+  return readText(journalFile(gitDir))?.startsWith('started') ?? false;
 }
 
 async function checkOutSubmodule({ path: at, area, commit }: Submodule, parent: Origin): Promise<void> {
@@ -83,8 +81,8 @@ async function checkOutSubmodule({ path: at, area, commit }: Submodule, parent: 
 
 export async function advance(area: Area, origin: Origin, from: string, to: string): Promise<void> {
   const [started, finished] = [`started ${from} ${to}`, `finished ${from} ${to}`];
-  const journal = readText(journalFile(area));
-  // After a cut, files are half written, and look like edits.
+  const journal = readText(journalFile(area.gitDir));
+  // After an interrupted try, files are half written, and look like edits.
   const obstacle = journal === started ? null : await obstacleTo(area, from, to);
   if (obstacle && journal === finished) return;
   if (obstacle) {
@@ -93,7 +91,7 @@ export async function advance(area: Area, origin: Origin, from: string, to: stri
     });
   }
 
-  writeText(journalFile(area), started);
+  writeText(journalFile(area.gitDir), started);
   const before = await submodulesOf(area, from);
   const after = await submodulesOf(area, to);
   for (const { path: at, area: inner } of before) {
@@ -109,7 +107,7 @@ export async function advance(area: Area, origin: Origin, from: string, to: stri
     const old = before.find(({ path: at }) => at === submodule.path);
     await advanceSubmodule(submodule, origin, old && isCloned(old) ? old.commit : null);
   }
-  writeText(journalFile(area), finished);
+  writeText(journalFile(area.gitDir), finished);
 }
 
 async function advanceSubmodule(submodule: Submodule, parent: Origin, from: string | null): Promise<void> {
@@ -121,7 +119,7 @@ async function advanceSubmodule(submodule: Submodule, parent: Origin, from: stri
   await advance(area, origin, from, commit);
 }
 
-/** Git's refusal, if the move would lose an edit. */
+/** Returns git's refusal, if the move would lose an edit. */
 async function obstacleTo(area: Area, from: string, to: string): Promise<GitError | null> {
   try {
     await withIndex(area, from, async (own) => {

@@ -1,4 +1,4 @@
-// Finds what a merge's conflicts have left in a tree, as opposed to text that only looks like a marker.
+// This file finds what a merge's conflicts have left in a tree, as opposed to text that only looks like a marker.
 import { fromByteString } from '../text/bytes';
 import { Blobs } from './blobs';
 import { ABSENT, type Entry, GITLINK, type TreeChange, treeChanges } from './listings';
@@ -6,21 +6,21 @@ import type { Repo } from './repo';
 import { gitLines, nulEnded, type Place } from './run';
 
 export interface Merge {
-  /** The commit that the work was merged onto. */
+  /** The work was merged onto this commit. */
   base: string;
-  /** The files that have conflicted. */
+  /** These files have conflicted. */
   conflicts: string[];
-  /** The tree of the work before the merge. */
+  /** This is the tree of the work before the merge. */
   workBefore: string | null;
 }
 
 export interface Leftover {
   path: string;
-  /** The first marker's line. Null for a file that git set aside under a name of its own. */
+  /** This is the first marker's line, or null for a file that git set aside under a name of its own. */
   line: number | null;
 }
 
-/** A line that looks like a marker, between its neighbours. None of them has its line ending. */
+/** This is a line that looks like a marker, between its neighbours. None of them has its line ending. */
 interface Marker {
   text: string;
   above: string;
@@ -71,10 +71,10 @@ function markersIn(text: string, pattern: string): Marker[] {
 
 const linesOf = (text: string): string[] => text.split('\n').map((line) => line.trim());
 
-/** What one side of the merge says about the markers of a file. */
+/** This is what one side of the merge says about the markers of a file. */
 interface Side {
   markers: Marker[];
-  /** Those of the file's markers whose line above is on this side too. */
+  /** These markers of the merged file stand below a line that this side has too. */
   belowKnownLine: Set<Marker>;
 }
 
@@ -120,14 +120,14 @@ function noteSide({ pattern, markers, sides }: Suspect, text: string): void {
   sides.push({ markers: markersIn(text, pattern), belowKnownLine });
 }
 
-/** The suspects' files as they were before the merge. If git has pruned that tree, there are none. */
+/** Returns the suspects' files as they were before the merge. If git has pruned that tree, there are none. */
 async function entriesBefore(repo: Repo, { base, workBefore }: Merge): Promise<Map<string, Entry>> {
   const changes =
     workBefore && (await repo.has(workBefore)) ? await treeChanges(repo.place, base, workBefore) : [];
   return new Map(changes.map(({ path, after }) => [path, after]));
 }
 
-/** The files of `tree` in which a conflict is not wholly resolved. */
+/** Returns the files of `tree` in which a conflict is not wholly resolved. */
 export async function leftoverConflicts(repo: Repo, merge: Merge, tree: string): Promise<Leftover[]> {
   if (merge.conflicts.length === 0) return [];
   const { place } = repo;

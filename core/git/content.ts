@@ -1,4 +1,4 @@
-// Tells the files that a reviewer cannot read from those that a program may read as text.
+// This file decides how a review shows a file: as binary, as a lock file, or as text in which no byte is invisible.
 import { isUtf8 } from 'node:buffer';
 import path from 'node:path';
 
@@ -10,7 +10,7 @@ const BINARY_FORMATS = names(
    safetensors so sqlite sqlite3 tar tga tgz tif tiff ttf wasm wav webm webp whl woff woff2 xls xlsx xz zip zst`,
 );
 
-/** By extension, or by whole name for a file that has none. */
+/** A text format is known by its extension, or by the whole name of a file that has none. */
 const TEXT_FORMATS = names(
   `asm astro awk bash bat bazel bzl c cc cfg cjs clj cmake cmd conf cpp cs csproj css csv cts cxx dart
    dockerfile el elm erl ex exs feature fish fs gemfile go gradle graphql groovy h hcl hpp hs htm html ini
@@ -45,8 +45,6 @@ export function isBinary(file: string, content: Buffer): boolean {
   return (sample.match(NOISE)?.length ?? 0) >= sample.length * NOISE_SHARE;
 }
 
-// Turns a file's bytes into text in which every byte shows, so that no change is invisible.
-
 /** Decoding holds several copies of a file in memory. A larger one is shown as the bytes that it is. */
 const LARGEST_DECODED_BYTES = 16 * 2 ** 20;
 const BYTE_ORDER_MARKS = new Map([
@@ -54,11 +52,14 @@ const BYTE_ORDER_MARKS = new Map([
   ['feff', 'UTF-16BE'],
 ]);
 
-/** Controls, direction marks and the like, and the bracket that escapes begin with. CRLF and emoji style stay. */
+/**
+ * This matches controls, direction marks and the like, and the bracket that escapes begin with. CRLF and emoji style
+ * stay.
+ */
 const INVISIBLE = /(?![\t\n]|\r\n|\ufe0f)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{DI}⟦]/gu;
 const REPEATED_ESCAPE = /(⟦[^⟧]+)⟧(?:\1⟧){3,9999}/g;
 
-/** The encoding that the content's byte order mark states. Real UTF-16 has a NUL in each line break. */
+/** Returns the encoding that the content's byte order mark states. Real UTF-16 has a NUL in each line break. */
 export function utf16Encoding(content: Buffer): string | null {
   return (content.includes(0) && BYTE_ORDER_MARKS.get(content.toString('hex', 0, 2))) || null;
 }
@@ -70,7 +71,7 @@ export function decoded(content: Buffer): { bytes: Buffer; encoding: string | nu
     if (encoding)
       return { bytes: Buffer.from(new TextDecoder(encoding, { fatal: true }).decode(content)), encoding };
   } catch {
-    // It is not the UTF-16 that it submissions to be.
+    // The content is not the UTF-16 that its byte order mark claims.
   }
   return { bytes: content, encoding: null };
 }
@@ -98,15 +99,15 @@ export function visible(line: Buffer): string {
   );
 }
 
-const NAMES = new Set(
+const LOCK_FILES = names(
   `.terraform.lock.hcl Cargo.lock Cartfile.resolved Chart.lock Gemfile.lock MODULE.bazel.lock Package.resolved
    Pipfile.lock Podfile.lock bun.lock cabal.project.freeze composer.lock conan.lock conda-lock.yml deno.lock
    flake.lock go.sum go.work.sum gradle.lockfile mix.lock npm-shrinkwrap.json package-lock.json
    packages.lock.json paket.lock pdm.lock pixi.lock pnpm-lock.yaml poetry.lock pubspec.lock pylock.toml
-   renv.lock stack.yaml.lock uv.lock yarn.lock`.split(/\s+/),
+   renv.lock stack.yaml.lock uv.lock yarn.lock`,
 );
 
-/** Whether a package manager writes this file. By exact name, so that `x.lock` hides nothing from review. */
+/** Whether a package manager writes this file. Only exact names count, so that `x.lock` hides nothing from review. */
 export function isLockFile(file: string): boolean {
-  return NAMES.has(path.posix.basename(file));
+  return LOCK_FILES.has(path.posix.basename(file));
 }

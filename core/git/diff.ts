@@ -1,4 +1,4 @@
-// The diff between two trees: which files are shown, which are only listed, and whether it all fits.
+// This file reads the diff between two trees: which files are shown, which are only listed, and whether it all fits.
 // One file of a diff, as it is reviewed, recorded and viewed.
 import os from 'node:os';
 import path from 'node:path';
@@ -11,30 +11,30 @@ import { ABSENT, type Entry, pathsOf, type TreeChange, treeChanges } from './lis
 import type { Repo } from './repo';
 import type { Place } from './run';
 
-/** Why a file's content is not shown. */
+/** These are the reasons why a file's content may not be shown. */
 export const OMISSIONS = ['binary', 'lock file', 'generated', 'deleted', 'moved', 'too large'] as const;
 export type Omission = (typeof OMISSIONS)[number];
 
 export interface FileDiff {
-  /** It ends in a slash where one entry stands for many omitted files of a folder. */
+  /** The path ends in a slash where one entry stands for many omitted files of a folder. */
   path: string;
-  /** The lines that the patch shows. */
+  /** Only the lines that the patch shows are counted. */
   added: number;
   removed: number;
-  /** The file's size: its old one if it was deleted. */
+  /** This is the file's size, or its old size if it was deleted. */
   bytes: number;
   omitted: Omission | null;
-  /** For an omitted file only the header, and any text that a binary has replaced. */
+  /** An omitted file's patch has only the header, and any text that a binary has replaced. */
   patch: string;
 }
 
-/** A changed file on its way to being shown or omitted. */
+/** An item is a changed file on its way to being shown or omitted. */
 interface Item extends TreeChange {
   omitted?: Omission;
   hunks?: Hunks;
-  /** Further lines of the header, which say what the hunks do not. */
+  /** These further lines of the header say what the hunks do not. */
   notes?: string[];
-  /** The size of its changed text, once measured. */
+  /** This is the size of its changed text, once measured. */
   changedBytes?: number;
 }
 
@@ -59,7 +59,7 @@ function fileDiff(
   return { path, added, removed, bytes, omitted: omitted ?? null, patch: `${header.join('\n')}\n${text}` };
 }
 
-/** The folder that holds `file`, or its ancestor that is `depth` levels down. */
+/** Returns the folder that holds `file`, or its ancestor that is `depth` levels down. */
 export function folderOf(file: string, depth: number): string {
   return `${file.split('/').slice(0, -1).slice(0, depth).join('/') || '.'}/`;
 }
@@ -67,15 +67,14 @@ export function folderOf(file: string, depth: number): string {
 const MOST_LISTED = 500;
 const DEEPEST_FOLDER = 8;
 
+function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map(items.map((item): [string, T[]] => [keyOf(item), []]));
+  for (const item of items) groups.get(keyOf(item))!.push(item);
+  return groups;
+}
+
 function groupedAt(files: FileDiff[], depth: number): FileDiff[][] {
-  const groups = new Map<string, FileDiff[]>();
-  for (const file of files) {
-    const key = `${file.omitted} ${folderOf(file.path, depth)}`;
-    const group = groups.get(key) ?? [];
-    groups.set(key, group);
-    group.push(file);
-  }
-  return [...groups.values()];
+  return [...groupBy(files, (file) => `${file.omitted} ${folderOf(file.path, depth)}`).values()];
 }
 
 function folderDiff(files: FileDiff[], depth: number): FileDiff {
@@ -86,7 +85,7 @@ function folderDiff(files: FileDiff[], depth: number): FileDiff {
   return { path, added: 0, removed: 0, bytes, omitted, patch };
 }
 
-/** A list of bounded length for any number of omitted files: the fullest folders become one entry each. */
+/** Returns a list of bounded length for any number of omitted files: the fullest folders become one entry each. */
 export function summarised(omitted: FileDiff[]): FileDiff[] {
   if (omitted.length <= MOST_LISTED) return omitted;
   let depth = DEEPEST_FOLDER;
@@ -107,12 +106,12 @@ export interface DiffRules {
 }
 
 export interface Diff {
-  /** Every changed path, shown or not. */
+  /** Every changed path is here, shown or not. */
   paths: string[];
   files: FileDiff[];
-  /** The files that count towards the limits, with the size of their changed text. */
+  /** These files count towards the limits, each with the size of its changed text. */
   counted: { path: string; bytes: number }[];
-  /** The limit that the diff is over. Some files are then omitted as too large. */
+  /** The diff is over this limit. Some files are then omitted as too large. */
   exceeds: 'files' | 'bytes' | null;
 }
 
@@ -140,14 +139,9 @@ function omitMachineWritten(items: Item[], { isGenerated }: DiffRules): void {
 /** Finds the deleted files, and the new ones that are a deleted file of the same type under another name. */
 function findOldContent(items: Item[]): Map<Item, Omission> {
   const identity = (item: Item): string => `${latest(item).id} ${path.posix.extname(item.path)}`;
-  const found = new Map<Item, Omission>();
-  const sources = new Map<string, Item[]>();
-  for (const item of items.filter(({ after }) => after.mode === ABSENT)) {
-    found.set(item, 'deleted');
-    const same = sources.get(identity(item)) ?? [];
-    sources.set(identity(item), same);
-    same.push(item);
-  }
+  const deleted = items.filter(({ after }) => after.mode === ABSENT);
+  const found = new Map<Item, Omission>(deleted.map((item) => [item, 'deleted']));
+  const sources = groupBy(deleted, identity);
   for (const item of items.filter(({ before }) => before.mode === ABSENT).reverse()) {
     const source = sources.get(identity(item))?.pop();
     if (!source) continue;
@@ -157,7 +151,7 @@ function findOldContent(items: Item[]): Map<Item, Omission> {
   return found;
 }
 
-/** The texts to compare. A side that is binary has none, and the item notes what that leaves out. */
+/** Returns the texts to compare. A side that is binary has none, and the item notes what that leaves out. */
 function textsOf(item: Item, [before, after]: Entry[], contentOf: ContentOf): TextPair {
   const [old, now] = [before!, after!].map((entry) => {
     const content = contentOf(entry);
@@ -214,10 +208,8 @@ async function showOldContent(outside: Place, blobs: Blobs, found: Map<Item, Omi
 export async function readDiff({ place }: Repo, from: string, to: string, rules: DiffRules): Promise<Diff> {
   const limits = diffLimits(rules);
   const items: Item[] = await treeChanges(place, from, to);
-  const blobs = await Blobs.of(
-    place,
-    items.flatMap(({ before, after }) => [before, after]),
-  );
+  const entries = items.flatMap(({ before, after }) => [before, after]);
+  const blobs = await Blobs.of(place, entries);
   omitMachineWritten(items, rules);
   const oldContent = findOldContent(items.filter(({ omitted }) => !omitted));
   const reviewed = items.filter((item) => !item.omitted && !oldContent.has(item));

@@ -1,4 +1,4 @@
-// Compares pairs of texts line by line. Git does the comparing, on only the part of each pair that differs.
+// This file compares pairs of texts line by line. Git does the comparing, on only the part of each pair that differs.
 import fs from 'node:fs/promises';
 import os from 'node:os';
 import path from 'node:path';
@@ -18,26 +18,26 @@ export interface Hunks {
 }
 
 export interface Comparison {
-  /** The size of the added and removed lines. Without hunks, it may be an estimate. */
+  /** This is the size of the added and removed lines. Without hunks, it may be an estimate. */
   changedBytes: number;
-  /** Null if the change did not fit. */
+  /** There are no hunks if the change did not fit. */
   hunks: Hunks | null;
 }
 
-/** The bytes that a diff has left, for changed lines and for the unchanged ones around them. */
+/** Room is the bytes that a diff has left, for changed lines and for the unchanged ones around them. */
 export interface Room {
   changed: number;
   context: number;
 }
 
-/** A pair less most of the lines that it starts and ends with on both sides. */
+/** An excerpt is a pair without most of the lines that both its sides start and end with. */
 interface Excerpt extends TextPair {
   linesAbove: number;
 }
 
-/** Ten lines of context, since the evaluator cannot open a file. Fewer where that would outgrow the room. */
+/** A hunk has ten lines of context, since the evaluator cannot open a file, or fewer if those do not fit. */
 const CONTEXT_LINES = [10, 3, 0];
-/** More than the context, since git slides a hunk to where it reads best. */
+/** The margin is wider than the context, since git slides a hunk to where it reads best. */
 const MARGIN_LINES = 50;
 const LONGEST_CONTEXT_LINE_BYTES = 2000;
 /** Git needs about 130 bytes for each line that it compares, beside the text. */
@@ -57,7 +57,7 @@ const ISOLATED = {
   GIT_ATTR_NOSYSTEM: '1',
 };
 
-/** How many of the first `most` bytes match, where `slice` says which end is first. */
+/** Returns how many of the first `most` bytes match, where `slice` says which end is first. */
 function sharedBytes(
   { before, after }: TextPair,
   most: number,
@@ -109,7 +109,7 @@ function isWorthComparing(excerpt: Excerpt, room: Room): boolean {
   );
 }
 
-/** Each pair's patch from its first hunk on, by the pair's position. The files are named by that number. */
+/** Returns each pair's patch from its first hunk on, by the pair's position. The files are named by that number. */
 function splitPatch(output: Buffer): Map<number, Buffer> {
   const patches = new Map<number, Buffer>();
   for (let start = 0; start < output.length;) {
@@ -121,7 +121,7 @@ function splitPatch(output: Buffer): Map<number, Buffer> {
   return patches;
 }
 
-/** Git's heading for a hunk, with the line numbers of the whole file and no guess at a function's name. */
+/** Returns git's heading for a hunk, with the line numbers of the whole file and no guess at a function's name. */
 function hunkHeading(line: Buffer, linesAbove: number): string {
   const ranges = line.toString('latin1', 0, line.indexOf(' @@'));
   return `${ranges.replace(/(?<=[-+])\d+/g, (first) => `${Number(first) + linesAbove}`)} @@\n`;

@@ -1,4 +1,4 @@
-// Questions about working files, submodules included. Nothing here writes.
+// This file answers questions about a worktree's files, submodules and git dir, and changes none of them.
 import fs from 'node:fs';
 import { fromByteString } from '../text/bytes';
 import { namesIn } from './admin-dir';
@@ -8,7 +8,7 @@ import { cacheFile, stagedTree } from './private-index';
 import type { Repo } from './repo';
 import { type Area, git, gitLines, unlessRefusal } from './run';
 import { isNoLongerAFile, isUntrackedRepo } from './snapshot';
-import { isCloned, knownSubmodules, type Submodule } from './submodules';
+import { isCloned, knownSubmodules } from './submodules';
 
 export async function editsSince(area: Area, head: string): Promise<string[]> {
   // The real index may be stale, or have been told to overlook files.
@@ -16,35 +16,22 @@ export async function editsSince(area: Area, head: string): Promise<string[]> {
   const entries = await readStatus(fs.existsSync(cache) ? { ...area, index: cache } : area);
   const leftOut = readLeftOut(area);
   const edits = pathsOf(entries.filter((entry) => !whyLeftOut(leftOut, area, entry)));
-  return [...new Set([...edits, ...(await editedSubmodules(area, head))])].sort();
+  return [...new Set([...edits, ...(await editedSubmodules(area, head)).keys()])].sort();
 }
 
-/** The new and changed files within submodules. */
-export async function editsInSubmodules(area: Area, base: string): Promise<string[]> {
-  const files: string[] = [];
+/** Returns each edited submodule, with its new and changed files. */
+export async function editedSubmodules(area: Area, base: string): Promise<Map<string, string[]>> {
+  const edited = new Map<string, string[]>();
   for (const submodule of await knownSubmodules(area, base)) {
     const { path, commit, area: inner } = submodule;
     const edits = isCloned(submodule) ? await editsSince(inner, commit) : namesIn(inner.dir);
-    files.push(
-      ...edits.filter((file) => fs.existsSync(`${inner.dir}/${file}`)).map((file) => `${path}/${file}`),
-    );
-  }
-  return files;
-}
-
-export async function editedSubmodules(area: Area, base: string): Promise<string[]> {
-  const edited: string[] = [];
-  for (const submodule of await knownSubmodules(area, base)) {
-    if (await isEdited(submodule)) edited.push(submodule.path);
+    const hasMoved = isCloned(submodule) && (await git(inner, ['rev-parse', '--verify', 'HEAD'])) !== commit;
+    const files = edits
+      .filter((file) => fs.existsSync(`${inner.dir}/${file}`))
+      .map((file) => `${path}/${file}`);
+    if (hasMoved || edits.length > 0) edited.set(path, files);
   }
   return edited;
-}
-
-async function isEdited(submodule: Submodule): Promise<boolean> {
-  const { area, commit } = submodule;
-  if (!isCloned(submodule)) return namesIn(area.dir).length > 0;
-  const head = await git(area, ['rev-parse', '--verify', 'HEAD']);
-  return head !== commit || (await editsSince(area, commit)).length > 0;
 }
 
 export async function listFiles(area: Area): Promise<string[]> {
@@ -65,10 +52,10 @@ export async function listFiles(area: Area): Promise<string[]> {
   return [...[...files].map(fromByteString), ...(await Promise.all(inner)).flat()].sort();
 }
 
-/** The work that only a worktree's git dir holds. That dir outlasts the worktree's folder, and goes with a removal. */
+/** Only a worktree's git dir holds this work. That dir outlasts the folder, and goes when the worktree is removed. */
 export interface GitState {
   head: string | null;
-  /** The staged files, as a tree. This is null if they are those of HEAD, or cannot be read. */
+  /** This is the tree of the staged files, or null if they are those of HEAD or cannot be read. */
   staged: string | null;
 }
 

@@ -1,5 +1,5 @@
-// The new files of a worktree that are nobody's work: what was copied in, and what setup made.
-// The worker can rewrite the ignore rules, so these are listed in the git dir, which it cannot write.
+// Some new files of a worktree are nobody's work: what was copied in, and what setup made. The worker can rewrite the
+// ignore rules, so these are listed in the git dir, which it cannot write.
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
@@ -17,12 +17,12 @@ const SECRET = { bytes: 2 ** 20, filesInFolder: 100 };
 const OTHERS = ['ls-files', '-z', '--others', '--exclude-standard'];
 const IGNORED = [...OTHERS, '--ignored', '--directory'];
 
-/** Paths are rawPaths, with no slash at the end. */
+/** Each path in this list is a byte string, with no slash at the end. */
 const LeftOut = z.object({
   copied: z.array(z.string()),
-  /** What the copied files hold, so that one is known under another name, too. */
+  /** The content of the copied files is noted, so that one is known under another name, too. */
   contents: z.array(z.object({ bytes: z.number(), digest: z.string() })),
-  /** For a file or folder: the span of time in which it, and the files in it, were made. */
+  /** Each file or folder has the span of time in which it, and the files in it, were made. */
   made: z
     .array(z.tuple([z.string(), z.tuple([z.number(), z.number()])]))
     .transform((spans) => new Map(spans)),
@@ -45,7 +45,7 @@ function save(area: Area, list: LeftOut): void {
   writeJson(listFile(area), { ...list, made: [...list.made] });
 }
 
-/** The path itself, then each folder above it. */
+/** Returns the path itself, then each folder above it. */
 function lineage(rawPath: string): string[] {
   const names: string[] = [];
   for (let name = withoutSlash(rawPath); name !== '.'; name = path.posix.dirname(name)) names.push(name);
@@ -78,12 +78,13 @@ export async function leaveOutCopied(area: Area, repo: Repo, paths: string[]): P
   if (JSON.stringify([list.copied, list.contents]) !== before) save(area, list);
 }
 
-/** Leaves `rawPaths` out as they are now. */
-function stamp(area: Area, list: LeftOut, rawPaths: string[]): void {
-  const now = Date.now() + 1;
+/** Leaves these paths out for as long as they stay as they are now. */
+function stamp(area: Area, rawPaths: string[]): void {
+  if (rawPaths.length === 0) return;
+  const [list, now] = [readLeftOut(area), Date.now() + 1];
   for (const name of rawPaths.map(withoutSlash))
     list.made.set(name, [statsOf(area, name)?.birthtimeMs ?? 0, now]);
-  if (rawPaths.length > 0) save(area, list);
+  save(area, list);
 }
 
 /** Lists everything that `tree` lacks, ignored or not, to be left out until it is written again. */
@@ -92,17 +93,14 @@ export async function leaveOutNew(area: Area, tree: string): Promise<void> {
     ...(await gitLines(own, OTHERS, { bounded: true })),
     ...(await gitLines(own, IGNORED, { bounded: true })),
   ]);
-  stamp(area, readLeftOut(area), found);
+  stamp(area, found);
 }
 
 /** An ignored file that the user put here while the session waited, such as a `.env`, is not the worker's to commit. */
 export async function leaveOutIgnoredSince(area: Area, since: number): Promise<void> {
   const found = await gitLines(area, IGNORED, { bounded: true });
-  stamp(
-    area,
-    readLeftOut(area),
-    found.filter((rawPath) => (statsOf(area, rawPath)?.ctimeMs ?? 0) > since),
-  );
+  const added = found.filter((rawPath) => (statsOf(area, rawPath)?.ctimeMs ?? 0) > since);
+  stamp(area, added);
 }
 
 /** A check that builds again what setup built has not made it anybody's work. `tree` has what was work before. */
@@ -110,11 +108,8 @@ export async function leaveOutRewritten(area: Area, tree: string): Promise<void>
   const list = readLeftOut(area);
   if (list.made.size === 0) return;
   const found = await withIndex(area, tree, (own) => gitLines(own, OTHERS, { bounded: true }));
-  stamp(
-    area,
-    list,
-    found.filter((rawPath) => lineage(rawPath).some((name) => list.made.has(name))),
-  );
+  const rewritten = found.filter((rawPath) => lineage(rawPath).some((name) => list.made.has(name)));
+  stamp(area, rewritten);
 }
 
 /** Whether setup made files, and all of them are gone, as after `git clean -x`. */
@@ -126,11 +121,11 @@ export function hasLostSetup(area: Area): boolean {
 
 export interface Reason {
   why: 'copied' | 'made';
-  /** The file, or the listed folder that it is in. */
+  /** This is the file, or the listed folder that it is in. */
   path: string;
 }
 
-/** Why this changed file is kept out of snapshots, if it is. */
+/** Returns why this changed file is kept out of snapshots, if it is. */
 export function whyLeftOut(
   { copied, contents, made }: LeftOut,
   area: Area,

@@ -17,7 +17,7 @@ export interface TreeChange {
   after: Entry;
 }
 
-/** Every file and gitlink, or with `-d` every folder and gitlink. */
+/** Returns every file and gitlink, or with `-d` every folder and gitlink. */
 export async function treeEntries(
   place: Place,
   tree: string,
@@ -45,11 +45,11 @@ export async function treeChanges(place: Place, from: string, to: string): Promi
 export interface StatusEntry {
   /** The path of an untracked repo ends with a slash. */
   path: string;
-  /** Null if the file is untracked. */
+  /** This is null if the file is untracked. */
   tracked: { edited: boolean; indexMode: string; fileMode: string } | null;
 }
 
-/** How many fields stand before the path, by the kind of line. */
+/** Each kind of line has this many fields before the path. */
 const FIELDS: Record<string, number> = { '?': 1, '1': 8, u: 10 };
 
 /**

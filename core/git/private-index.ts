@@ -26,7 +26,7 @@ export function dropCache(area: Area): void {
   for (const file of cacheFiles(area)) fs.rmSync(file, { force: true });
 }
 
-/** False if `from` is gone. The time is kept: git distrusts entries that are as new as their index. */
+/** Returns false if `from` is gone. The time is kept: git distrusts entries that are as new as their index. */
 function copyIndex(from: string, to: string): boolean {
   try {
     const { mtime } = fs.statSync(from);

@@ -1,4 +1,4 @@
-// The names of the refs that a session keeps, and how refs are read, moved and deleted.
+// This file names the refs that a session keeps, and reads, moves and deletes refs.
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

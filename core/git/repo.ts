@@ -25,9 +25,9 @@ export interface CommitSpec {
   tree: string;
   parents: string[];
   message: string;
-  /** False for scratch commits. Otherwise the user's `commit.gpgsign` decides. */
+  /** Scratch commits set this to false. Otherwise the user's `commit.gpgsign` decides. */
   sign?: boolean;
-  /** For a commit that is made again in someone else's name. */
+  /** A commit that is made again keeps its first author. */
   author?: { name: string; email: string; date: string };
 }
 
@@ -50,7 +50,7 @@ const FALLBACK_EMAIL = 'tilth@localhost';
 const wantsSignature = (settings: GitConfig): boolean =>
   /^(true|yes|on|1)$/i.test(settings.get('commit.gpgsign') ?? '');
 
-/** The user's repository, seen from their checkout. */
+/** This is the user's repository, seen from their checkout. */
 export class Repo {
   readonly place: Area;
   private firstSettings: GitConfig | undefined;
@@ -67,7 +67,7 @@ export class Repo {
     this.place = { dir: root, gitDir, env };
   }
 
-  /** `dir` is any folder inside a checkout. */
+  /** Opens the repo from any folder inside a checkout. */
   static async open(dir: string, env: Env): Promise<Repo> {
     const repo = await Repo.find(dir, env);
     if (repo) return repo;
@@ -104,9 +104,8 @@ export class Repo {
     if (loose) return loose;
     // A suffix would become part of the text that `:/text` searches for.
     const name = rev.startsWith(':/') ? rev : `${rev}^{commit}`;
-    const found = await this.git(['rev-parse', '--quiet', '--verify', '--end-of-options', name]).catch(
-      unlessRefusal,
-    );
+    const args = ['rev-parse', '--quiet', '--verify', '--end-of-options', name];
+    const found = await this.git(args).catch(unlessRefusal);
     return found && isObjectId(found) ? found : null;
   }
 
@@ -145,14 +144,10 @@ export class Repo {
     return gitAgrees(this.place, ['merge-base', '--is-ancestor', '--end-of-options', ancestor, of]);
   }
 
-  /** `from..to`, oldest first: along first parents, or with the commits that were `merged` in too. */
+  /** Lists `from..to`, oldest first: along first parents, or with the commits that were `merged` in too. */
   async log(from: string, to: string, { merged = false } = {}): Promise<LoggedCommit[]> {
-    const flags = [
-      merged ? '--topo-order' : '--first-parent',
-      '--reverse',
-      '--no-commit-header',
-      '--format=%H%x00%s%x00%P',
-    ];
+    const order = [merged ? '--topo-order' : '--first-parent', '--reverse'];
+    const flags = [...order, '--no-commit-header', '--format=%H%x00%s%x00%P'];
     const text = await this.git(['rev-list', ...flags, '--end-of-options', `${from}..${to}`, '--']);
     return (text ? text.split('\n') : []).map((line) => {
       const [commit = '', subject = '', ids] = line.split('\0');
@@ -162,7 +157,7 @@ export class Repo {
     });
   }
 
-  /** In the user's checkout. Not even the index is written. */
+  /** Lists the uncommitted paths of the user's checkout, and writes nothing there, not even the index. */
   async uncommittedPaths(): Promise<string[]> {
     return pathsOf(await readStatus(this.place, 'none'));
   }
@@ -170,10 +165,8 @@ export class Repo {
   async commitTree({ tree, parents, message, sign = true, author }: CommitSpec): Promise<string> {
     // A commit for a branch follows the settings as they are now, since the user may have just mended them.
     const settings = await (sign ? readConfig(this.place) : this.settings());
-    const flags = [
-      ...(sign && wantsSignature(settings) ? ['-S'] : []),
-      ...parents.flatMap((parent) => ['-p', parent]),
-    ];
+    const flags = parents.flatMap((parent) => ['-p', parent]);
+    if (sign && wantsSignature(settings)) flags.unshift('-S');
     const input = `${message.replaceAll('\0', '').trimEnd()}\n`;
     const env = author && {
       GIT_AUTHOR_NAME: author.name,
@@ -216,28 +209,28 @@ export class Repo {
     await git(this.withIdentity(await readConfig(this.place)), args, { input: text });
   }
 
-  /** `expected` is where the ref must be now; null if it must not exist. Being at `target` already is fine. */
+  /** `expected` is where the ref must be now, or null if it must not exist. A ref that is at `target` is fine. */
   setRef(ref: string, target: string, expected?: string | null): Promise<void> {
     return setRef(this, ref, target, expected);
   }
 
-  /** That ref, or all under it. */
+  /** Deletes that ref, or all refs under it. */
   deleteRefs(prefix: string): Promise<void> {
     return deleteRefs(this, prefix);
   }
 
-  /** A rename gives both of its paths. */
+  /** Lists the paths that differ between two trees. A rename gives both of its paths. */
   async changedPaths(from: string, to: string): Promise<string[]> {
     return pathsOf(await treeChanges(this.place, from, to));
   }
 
-  /** `id` stands for the mode and the content. */
+  /** Lists the files of a tree. Each `id` stands for the mode and the content. */
   async listTree(tree: string): Promise<{ path: string; id: string }[]> {
     const entries = await treeEntries(this.place, tree);
     return entries.map(({ path, mode, id }) => ({ path: fromByteString(path), id: `${mode} ${id}` }));
   }
 
-  /** Touches no worktree. With conflicts, the tree holds their markers. */
+  /** Merges two commits without a worktree. If there are conflicts, the tree holds their markers. */
   async merge(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
     const flags = ['--write-tree', '-z', '--name-only', '--no-messages'];
     const args = ['merge-tree', ...flags, '--end-of-options', ours, theirs];
@@ -263,7 +256,7 @@ export class Repo {
     return commit ? { commit, branch: branchOf(ref) } : null;
   }
 
-  /** `author.name`, `GIT_AUTHOR_NAME` and their like still win over this. */
+  /** Fills in a missing identity. `author.name`, `GIT_AUTHOR_NAME` and their like still win over it. */
   private withIdentity(settings: GitConfig): Place {
     const config = [
       `user.name=${settings.get('user.name') || FALLBACK_NAME}`,

@@ -1,4 +1,5 @@
-// The one way this layer runs git. simple-git is not used here: it sleeps 50 ms when git prints nothing.
+// Every git command of this layer runs through this file. simple-git is not used: it sleeps 50 ms when git prints
+// nothing.
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -7,28 +8,28 @@ import { isDiskFull, TilthError } from '../system/errors';
 import type { Env } from '../system/home';
 import { bytesOf } from '../text/bytes';
 
-/** Where and how git runs. */
+/** A place says where and how git runs. */
 export interface Place {
-  /** The top of the working files. */
+  /** This is the top of the working files. */
   dir: string;
   /** Null lets git search from `dir`, which is only for folders that the user named. */
   gitDir: string | null;
   env: Env;
-  /** Settings as `key=value`, which win over every config file. */
+  /** These settings, each `key=value`, win over every config file. */
   config?: string[];
   index?: string;
 }
 
-/** Working files that the model can write, with a git dir that it cannot. */
+/** An area is working files with a known git dir. A model may write the files, and never the git dir. */
 export type Area = Place & { gitDir: string };
 
 export interface RunOptions {
   input?: string | Buffer;
-  /** Variables for this call alone. */
+  /** These variables are for this call alone. */
   env?: Env;
-  /** An exit code that is an answer, not a failure. */
+  /** This exit code is an answer, and not a failure. */
   allow?: number;
-  /** For a listing of files that a model can multiply, and that would otherwise fill the memory. */
+  /** Set this for a listing of files that a model can multiply, which would otherwise fill the memory. */
   bounded?: boolean;
 }
 
@@ -74,7 +75,7 @@ const MAX_LISTING = { bytes: 16 * 2 ** 20, files: 100_000 };
 const BOUNDED_MEMORY = { GIT_ALLOC_LIMIT: '512m' };
 const FATAL = 128;
 
-/** A refusal of ours, which callers are to take as they would one of git's. */
+/** Makes a refusal of ours, which callers are to take as they would one of git's. */
 export function refusal(command: string | undefined, words: string): GitError {
   return new GitError(command, FATAL, words);
 }
@@ -141,7 +142,7 @@ export async function git(place: Place, args: string[], options?: RunOptions): P
   return (await gitBytes(place, args, options)).toString().trim();
 }
 
-/** For commands that say no with exit code 1. */
+/** Runs a command that says no with exit code 1. */
 export async function gitAgrees(place: Place, args: string[]): Promise<boolean> {
   try {
     await gitBytes(place, args);
@@ -175,7 +176,7 @@ export function fileAt({ dir }: Place, rawPath: string): Buffer {
 
 export type GitConfig = Map<string, string>;
 
-/** The last value of each key, from git's usual files or from `source`, such as `--blob=HEAD:.gitmodules`. */
+/** Returns the last value of each key, from git's usual files or from `source`, such as `--blob=HEAD:.gitmodules`. */
 export async function readConfig(place: Place, ...source: string[]): Promise<GitConfig> {
   const entries = (await git(place, ['config', ...source, '--list', '-z'])).split('\0').slice(0, -1);
   return new Map(
@@ -186,10 +187,9 @@ export async function readConfig(place: Place, ...source: string[]): Promise<Git
   );
 }
 
-/** What a user may have tuned for their own checkout, and would hide changes in a worktree. */
+/** These undo what a user may have tuned for their own checkout, which would hide changes in a worktree. */
 const SEE_EVERY_FILE = [
   'core.sparseCheckout=false',
-  'core.splitIndex=false',
   'core.untrackedCache=false',
   'core.ignoreStat=false',
   'core.trustctime=true',

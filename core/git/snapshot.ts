@@ -14,27 +14,30 @@ const MOST_FINGERPRINTED = { files: 200, megabytes: 4 };
 
 export interface Snapshot {
   tree: string;
-  /** New repos inside the worktree, which are not in the tree. */
+  /** These new repos inside the worktree are not in the tree. */
   nestedRepos: string[];
-  /** New or changed files that are too large. The tree has them as its base does, or not at all. */
+  /** These new or changed files are too large. The tree has them as its base does, or not at all. */
   oversized: string[];
-  /** What was copied from the checkout, or has the same content, and is left out although git does not ignore it. */
+  /**
+   * These were copied from the checkout, or have the same content, and are left out although git does not ignore
+   * them.
+   */
   copies: string[];
-  /** What setup made or the user added, likewise. */
+  /** Setup made these or the user added them, and they are left out although git does not ignore them. */
   leftovers: string[];
 }
 
-/** How the working files differ from the index, whose stat data is brought up to date on the way. */
+/** Returns how the working files differ from the index, whose stat data is brought up to date on the way. */
 export async function refresh(own: PrivateIndex): Promise<StatusEntry[]> {
   const entries = await readStatus(own, 'dirty', { env: { GIT_OPTIONAL_LOCKS: '1' } });
   return entries.filter(({ tracked }) => !tracked || tracked.edited);
 }
 
-/** How the working files differ from a commit: what a snapshot takes, and what it leaves out. */
+/** Changes say how the working files differ from a commit: what a snapshot takes, and what it leaves out. */
 interface Changes {
   gone: StatusEntry[];
   written: StatusEntry[];
-  /** The size of the written files. */
+  /** This is the size of the written files. */
   megabytes: number;
   omitted: Omit<Snapshot, 'tree'>;
 }
@@ -134,7 +137,7 @@ function megabytesOf(area: Area, { path }: StatusEntry): number {
   return (fs.lstatSync(fileAt(area, path), { throwIfNoEntry: false })?.size ?? 0) / 2 ** 20;
 }
 
-/** It stays at the base's commit, even if its HEAD has moved. */
+/** A submodule stays at the base's commit, even if its HEAD has moved. */
 function isSubmodule({ tracked }: StatusEntry): boolean {
   return tracked?.indexMode === GITLINK && tracked.fileMode === GITLINK;
 }

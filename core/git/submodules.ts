@@ -1,5 +1,5 @@
-// A worktree's submodules. Each has a clone under `modules/<path>` in the git dir above it, and is only
-// ever reached through that: `git submodule` would follow their `.git` files, and edit the user's config.
+// Each submodule of a worktree has a clone under `modules/<path>` in the git dir above it, and is only ever reached
+// through that: `git submodule` would follow their `.git` files, and edit the user's config.
 import fs from 'node:fs';
 import path from 'node:path';
 import { messageOf, TilthError } from '../system/errors';
@@ -14,7 +14,7 @@ export interface Submodule {
   area: Area;
 }
 
-/** Those of `tree` whose folder is there. */
+/** Returns the submodules of `tree` whose folder is there. */
 export async function submodulesOf(area: Area, tree: string): Promise<Submodule[]> {
   const gitlinks = (await treeEntries(area, tree, '-d')).filter(({ mode }) => mode === GITLINK);
   return gitlinks.flatMap(({ path: rawPath, id }) => {
@@ -24,7 +24,7 @@ export async function submodulesOf(area: Area, tree: string): Promise<Submodule[
   });
 }
 
-/** The same once the worktree is checked out, when it takes no git to tell that there are none. */
+/** Returns the submodules of a worktree that is checked out, where it takes no git to tell that there are none. */
 export async function knownSubmodules(area: Area, tree: string): Promise<Submodule[]> {
   const signs = [path.join(area.gitDir, 'modules'), path.join(area.dir, '.gitmodules')];
   return signs.some((sign) => fs.existsSync(sign)) ? submodulesOf(area, tree) : [];
@@ -42,21 +42,22 @@ export async function mendGitFiles(area: Area, commit: string): Promise<void> {
   }
 }
 
-// Gets a submodule's commit: from the user's local copies, else from the URL that their checkout names.
-
-/** The repo that holds a submodule, from sources that the model cannot write. */
+/** An origin describes the repo that holds a submodule, from sources that the model cannot write. */
 export interface Origin {
-  /** The user's working copy of it, which may not exist. */
+  /** This is the user's working copy of it, which may not exist. */
   checkout: string;
-  /** Git dirs whose `modules/` may hold the user's copies of its submodules. */
+  /** The `modules/` of these git dirs may hold the user's copies of its submodules. */
   gitDirs: string[];
-  /** Where its config and its `HEAD:.gitmodules` are read. */
+  /** Its config and its `HEAD:.gitmodules` are read here. */
   place: Place;
   /** Whether that is a clone of our own, and not the user's repo. */
   isOurs?: boolean;
 }
 
-/** Null if nothing says where the submodule comes from, or the user has it turned off. */
+/**
+ * Gets a submodule's commit from the user's local copies, or else from the URL that their checkout names. Returns
+ * null if nothing says where the submodule comes from, or the user has it turned off.
+ */
 export async function obtainSubmodule(
   parent: Origin,
   at: string,
@@ -70,7 +71,8 @@ export async function obtainSubmodule(
   const gitDirs = parent.gitDirs.map((gitDir) => path.join(gitDir, 'modules', name));
   const origin = { checkout, gitDirs: [...gitDirs, path.join(checkout, '.git')], place: area, isOurs: true };
   const url = settings.get(`submodule.${name}.url`);
-  // Else git takes it for uninitialised, and `git submodule update --init` fails on the read-only config.
+  // Without these settings git takes the submodule for uninitialised, and `git submodule update --init` fails on the
+  // read-only config.
   if (parent.isOurs && url && !settings.has(`submodule.${name}.active`)) {
     await git(parent.place, ['config', '--', `submodule.${name}.url`, url]);
     await git(parent.place, ['config', '--', `submodule.${name}.active`, 'true']);

@@ -5,27 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { TilthError } from '../system/errors';
 import { isInside } from '../system/files';
-import {
-  canonical,
-  isRealDir,
-  isRegisteredFor,
-  lastMoveOfHead,
-  makeAdminDir,
-  ownAdminDir,
-  registeredAdminDirs,
-  removeFolder,
-  writeHead,
-} from './admin-dir';
-import { advance, checkOut, isHalfAdvanced, originOf, restore, revertFiles } from './checkout';
-import { editedSubmodules, editsInSubmodules, editsSince, listFiles } from './inspect';
-import {
-  hasLostSetup,
-  leaveOutCopied,
-  leaveOutIgnoredSince,
-  leaveOutNew,
-  leaveOutRewritten,
-  readLeftOut,
-} from './left-out';
+import * as admin from './admin-dir';
+import { advance, checkOut, originOf, restore, revertFiles } from './checkout';
+import { editedSubmodules, editsSince, listFiles } from './inspect';
+import * as leftOut from './left-out';
 import { dropCache, installIndex, stagedTree, withIndex } from './private-index';
 import { headRef } from './refs';
 import type { Head, Repo } from './repo';
@@ -34,66 +17,71 @@ import { type Snapshot, Snapshotter } from './snapshot';
 import { mendGitFiles } from './submodules';
 
 /**
- * A linked worktree. Its files are the model's to write, `.git` included, and this git runs outside
- * the sandbox, so nothing here takes a git dir, a setting or a program from them.
+ * A linked worktree's files are the model's to write, `.git` included, and this git runs outside the sandbox, so
+ * nothing here takes a git dir, a setting or a program from them.
  */
 export class Worktree {
+  /** This is the name of its folder. */
+  readonly name: string;
   private readonly copied = new Set<string>();
   private readonly snapshots: Snapshotter;
 
   private constructor(
-    private readonly repo: Repo,
+    readonly repo: Repo,
     readonly dir: string,
     readonly gitDir: string,
   ) {
+    this.name = path.basename(dir);
     this.snapshots = new Snapshotter(repo);
   }
 
   /** Replaces whatever is at `dir` with a worktree whose HEAD is detached at `commit`. */
   static async create(repo: Repo, dir: string, commit: string): Promise<Worktree> {
     await Worktree.remove(repo, dir);
-    const home = canonical(dir);
-    const worktree = new Worktree(repo, home, ownAdminDir(repo.commonDir, home));
+    const home = admin.canonical(dir);
+    const worktree = new Worktree(repo, home, admin.ownAdminDir(repo.commonDir, home));
     const area = await worktree.area();
     if (await mayDownloadLfs(repo, commit)) area.config = await repo.worktreeConfig();
     fs.mkdirSync(home, { recursive: true });
-    await makeAdminDir(worktree.gitDir, home, () => checkOut(area, originOf(repo), commit));
+    await admin.makeAdminDir(worktree.gitDir, home, () => checkOut(area, originOf(repo), commit));
     return worktree;
   }
 
-  /** Null if the folder or its admin dir is gone. */
+  /** Returns null if the folder or its admin dir is gone. */
   static open(repo: Repo, dir: string): Worktree | null {
-    const home = canonical(dir);
-    if (!isRealDir(home)) return null;
-    const own = ownAdminDir(repo.commonDir, home);
-    const gitDir = isRegisteredFor(own, home) ? own : registeredAdminDirs(repo.commonDir, home)[0];
+    const home = admin.canonical(dir);
+    if (!admin.isRealDir(home)) return null;
+    const own = admin.ownAdminDir(repo.commonDir, home);
+    const [gitDir] = admin.isRegisteredFor(own, home)
+      ? [own]
+      : admin.registeredAdminDirs(repo.commonDir, home);
     return gitDir ? new Worktree(repo, home, gitDir) : null;
   }
 
-  /** For `work` that only reads the files of a folder whose admin dir is gone. */
+  /** Runs `work`, which may only read, on the files of a folder whose admin dir is gone. */
   static async withStale<T>(repo: Repo, dir: string, work: (stale: Worktree) => Promise<T>): Promise<T> {
-    const stale = new Worktree(repo, canonical(dir), repo.commonDir);
+    const stale = new Worktree(repo, admin.canonical(dir), repo.commonDir);
     const area = await stale.area();
     return work(stale).finally(() => dropCache(area));
   }
 
-  /** The folder and its admin dir. False if there was nothing. */
-  static async remove(repo: Repo | null, dir: string): Promise<boolean> {
-    const home = canonical(dir);
+  /** Removes the folder and its admin dir. */
+  static async remove(repo: Repo | null, dir: string): Promise<void> {
+    const home = admin.canonical(dir);
     if (repo && [repo.root, repo.commonDir].some((kept) => isInside(home, kept))) {
       throw new TilthError(`${dir} holds the repo itself, so it is not removed.`);
     }
     const adminDirs = repo
-      ? [ownAdminDir(repo.commonDir, home), ...registeredAdminDirs(repo.commonDir, home)]
+      ? [admin.ownAdminDir(repo.commonDir, home), ...admin.registeredAdminDirs(repo.commonDir, home)]
       : [];
-    // Unregistered first, so that a half-removed worktree is never opened.
+    // The worktree is unregistered first, so that a half-removed worktree is never opened.
     for (const adminDir of adminDirs) fs.rmSync(path.join(adminDir, 'gitdir'), { force: true });
-    const unregistered = await Promise.all([...new Set(adminDirs)].map(removeFolder));
-    // Last, since the folder is what tells a retry that there is something left to remove.
-    return (await removeFolder(home)) || unregistered.includes(true);
+    await Promise.all([...new Set(adminDirs)].map(admin.removeFolder));
+    // The folder goes last, since it is what tells a retry that there is something left to remove.
+    await admin.removeFolder(home);
   }
 
-  /** Not for `add`, `commit` or `stash`, which run git inside submodules: use `snapshot`. */
+  /** Never run `add`, `commit` or `stash` with this, since they run git inside submodules. Use `snapshot`. */
   git(args: string[], options?: RunOptions): Promise<string> {
     return this.inArea((area) => git(area, args, options));
   }
@@ -101,42 +89,42 @@ export class Worktree {
   /** No snapshot takes a new file at or under these paths of the checkout, or with their content, whatever the ignore rules say. */
   async leaveOutCopied(paths: string[]): Promise<void> {
     if (paths.every((file) => this.copied.has(file))) return;
-    await leaveOutCopied(await this.area(), this.repo, paths);
+    await leftOut.leaveOutCopied(await this.area(), this.repo, paths);
     for (const file of paths) this.copied.add(file);
   }
 
   /** No snapshot takes the files that are here now and not in `tree`, unless they are written again. */
   leaveOutNew(tree: string): Promise<void> {
-    return this.inArea((area) => leaveOutNew(area, tree));
-  }
-
-  leaveOutIgnoredSince(since: number): Promise<void> {
-    return this.inArea((area) => leaveOutIgnoredSince(area, since));
-  }
-
-  leaveOutRewritten(tree: string): Promise<void> {
-    return this.inArea((area) => leaveOutRewritten(area, tree));
+    return this.inArea((area) => leftOut.leaveOutNew(area, tree));
   }
 
   async hasLostSetup(): Promise<boolean> {
-    return hasLostSetup(await this.area());
+    return leftOut.hasLostSetup(await this.area());
+  }
+
+  leaveOutIgnoredSince(since: number): Promise<void> {
+    return this.inArea((area) => leftOut.leaveOutIgnoredSince(area, since));
+  }
+
+  leaveOutRewritten(tree: string): Promise<void> {
+    return this.inArea((area) => leftOut.leaveOutRewritten(area, tree));
   }
 
   /**
-   * The working files as a tree: those of the commit `base`, and all others that are neither ignored
-   * nor left out. `copied` adds to the latter, for a folder whose admin dir may not list them.
+   * Returns the working files as a tree: those of the commit `base`, and all others that are neither ignored nor left
+   * out. `copied` adds to the latter, for a folder whose admin dir may not list them.
    */
   snapshot(base: string, copied: string[] = []): Promise<Snapshot> {
-    return this.inArea((area) => this.snapshots.take(area, base, readLeftOut(area, copied)));
+    return this.inArea((area) => this.snapshots.take(area, base, leftOut.readLeftOut(area, copied)));
   }
 
-  /** Those with edits, untracked files or a moved HEAD, none of which a snapshot shows. */
-  editedSubmodules(base: string): Promise<string[]> {
-    return this.inArea((area) => editedSubmodules(area, base));
+  /** Returns the submodules with edits, untracked files or a moved HEAD, none of which a snapshot shows. */
+  async editedSubmodules(base: string): Promise<string[]> {
+    return [...(await this.inArea((area) => editedSubmodules(area, base))).keys()];
   }
 
-  editsInSubmodules(base: string): Promise<string[]> {
-    return this.inArea((area) => editsInSubmodules(area, base));
+  async editsInSubmodules(base: string): Promise<string[]> {
+    return [...(await this.inArea((area) => editedSubmodules(area, base))).values()].flat();
   }
 
   /** Makes the files exactly `tree`, but for ignored and left-out ones. Nested repos and edits in submodules go too. */
@@ -155,7 +143,7 @@ export class Worktree {
 
   /** Whether the branch went from `from` to `to` by a git command that ran elsewhere, and so left these files as they were. */
   async wasLeftBehind(from: string, to: string): Promise<boolean> {
-    if (from === to || lastMoveOfHead(this.gitDir) === to || !(await this.repo.has(from))) return false;
+    if (from === to || admin.lastMoveOfHead(this.gitDir) === to || !(await this.repo.has(from))) return false;
     const staged = await this.inArea(stagedTree);
     if (!staged) return false;
     const moved = await this.repo.changedPaths(from, to);
@@ -169,7 +157,7 @@ export class Worktree {
    */
   setHead(commit: string, branch: string | null, from?: string | null): Promise<void> {
     return this.inArea(async (area) => {
-      await writeHead(area, commit, branch);
+      await admin.writeHead(area, commit, branch);
       await withIndex(area, commit, async (own) => installIndex(own, commit));
       await mendGitFiles(area, commit);
       if (branch !== null) await this.repo.setRef(headRef(branch), commit, from);
@@ -178,7 +166,7 @@ export class Worktree {
 
   /** Points HEAD at the branch, wherever that stands. The index and the files stay as they are. */
   attach(branch: string): Promise<void> {
-    return this.inArea((area) => writeHead(area, '', branch));
+    return this.inArea((area) => admin.writeHead(area, '', branch));
   }
 
   /** Moves the files and the index, not HEAD. Unrelated edits stay; one that is in the way is a refusal. */
@@ -186,16 +174,12 @@ export class Worktree {
     return this.inArea((area) => advance(area, originOf(this.repo), from, to));
   }
 
-  async isHalfAdvanced(): Promise<boolean> {
-    return isHalfAdvanced(await this.area());
-  }
-
-  /** Tracked and untracked files that exist and are not ignored, with those of submodules. */
+  /** Lists the tracked and untracked files that exist and are not ignored, with those of submodules. */
   listFiles(): Promise<string[]> {
     return this.inArea(listFiles);
   }
 
-  /** Paths that differ from HEAD, untracked ones included. Writes nothing. */
+  /** Lists the paths that differ from HEAD, untracked ones included, and writes nothing. */
   edits(): Promise<string[]> {
     return this.inArea(async (area) => editsSince(area, (await this.head())?.commit ?? 'HEAD'));
   }

@@ -1,4 +1,4 @@
-// Ending a task without its commit. Its work is kept either way.
+// A task that fails or is skipped ends without its commit. Its work is kept either way.
 import { skippedRef, wipRef } from '../git/refs';
 import { masked } from '../text/api-keys';
 import { finishCutLanding } from './landing/commit-task';
@@ -17,21 +17,16 @@ export async function failTask(step: AttemptStep, reason: FailureReason): Promis
   const worktree = await openSavable(session, task, work);
   const base = await currentBase({ ...step, worktree });
   const { tree } = await saveWork(session, task, worktree, base);
-  const sha = await repo.commitTree({
-    tree,
-    parents: [base],
-    message: masked(`${task.id}: FAILED (${reason}): ${task.title}`, session.secrets),
-  });
+  const message = masked(`${task.id}: FAILED (${reason}): ${task.title}`, session.secrets);
+  const sha = await repo.commitTree({ tree, parents: [base], message });
   // Other lanes go on landing, so a lane's work stays off the branch.
   const ref = work.worktree === WORKSPACE ? undefined : wipRef(session.id, task.id);
-  await (ref ? repo.setRef(ref, sha) : moveHead(session, WORKSPACE, worktree, sha));
-  session.append({
-    type: 'task_failed',
-    payload: { step: stepOf(task), ...traceFields(step), reason, sha, ref },
-  });
+  await (ref ? repo.setRef(ref, sha) : moveHead(session, worktree, sha));
+  const payload = { step: stepOf(task), ...traceFields(step), reason, sha, ref };
+  session.append({ type: 'task_failed', payload });
 }
 
-/** Takes the task's work off the branch and out of the worktree. Gives the ref that keeps it, if there was any. */
+/** Takes the task's work off the branch and out of the worktree. Returns the ref that keeps it, if there was any. */
 async function withdraw(step: TaskStep, work: Work): Promise<string | null> {
   const { session, task } = step;
   const repo = await session.repo();
@@ -46,12 +41,12 @@ async function withdraw(step: TaskStep, work: Work): Promise<string | null> {
     saved = await repo.commitTree({ tree: snapshot.tree, parents: [base], message, sign: false });
     await repo.setRef(ref, saved);
   }
-  await rescueUnsaved(session, work.worktree, worktree, base, snapshot);
+  await rescueUnsaved(session, worktree, base, snapshot);
   if (work.worktree === WORKSPACE) {
     if (saved && snapshot.tree !== (await repo.treeOf(saved)))
       await keepDisplaced(session, snapshot.tree, base);
     await worktree.restore(base, clean);
-    await moveHead(session, WORKSPACE, worktree, base);
+    await moveHead(session, worktree, base);
   }
   return saved && ref;
 }

@@ -58,7 +58,8 @@ test('opens and removes a plain git worktree, through a link and without its .gi
   expect(await worktree.edits()).toEqual(['cache/mod/a']);
   expect(await repo.changedPaths(base, (await worktree.snapshot(base)).tree)).toEqual(['cache/mod/a']);
   fs.chmodSync(path.join(dir, 'cache/mod'), 0o500);
-  expect([await Worktree.remove(repo, dir), await Worktree.remove(repo, dir)]).toEqual([true, false]);
+  await Worktree.remove(repo, dir);
+  await Worktree.remove(repo, dir);
   expect([exists(dir), exists(worktree.gitDir), Worktree.open(repo, dir)]).toEqual([false, false, null]);
 });
 
@@ -66,7 +67,8 @@ test('does not open without an admin dir, removes without a repo, and never remo
   const { root, repo, dir, worktree } = await worktreeOf();
   fs.rmSync(worktree.gitDir, { recursive: true });
   expect(Worktree.open(repo, dir)).toBeNull();
-  expect([await Worktree.remove(null, dir), exists(dir)]).toEqual([true, false]);
+  await Worktree.remove(null, dir);
+  expect(exists(dir)).toBe(false);
   await expect(Worktree.remove(repo, path.dirname(root))).rejects.toThrow('holds the repo');
 });
 

@@ -6,7 +6,7 @@ import { ToolError } from '../../core/agent/tools/file-tool';
 import { writeFileTool } from '../../core/agent/tools/write-file';
 import { Repo } from '../../core/git/repo';
 import { RecordedEdit, replayEdit } from '../../core/session/record/file-edits';
-import { recordedFiles } from '../../core/session/worktrees/recorded-files';
+import { recordedFiles } from '../../core/session/worktrees/snapshots';
 import { digest } from '../../core/text/digest';
 import { cleanEnv, commitFiles, git, makeRepo } from '../support/scratch';
 import { worktree } from './worktree';

@@ -1,5 +1,3 @@
-// What cannot or must not be committed, whatever a check or a verdict would say.
-// What sends a submission back before the evaluator is paid to read it.
 import path from 'node:path';
 import { leftoverConflicts, type Merge } from '../../git/conflict-markers';
 import { type Diff, diffLimits, type FileDiff, folderOf, quotedPath, readDiff } from '../../git/diff';
@@ -62,7 +60,7 @@ async function conflictObjection(repo: Repo, merge: Merge, tree: string): Promis
 
 export interface ReviewDiff {
   files: FileDiff[];
-  /** Every changed path, shown or not. */
+  /** Every changed path is here, shown or not. */
   paths: string[];
   /** There is one line for each reason not to review the diff. */
   objections: string[];
@@ -94,7 +92,7 @@ export async function diffForReview(step: AttemptStep, tree: string): Promise<Re
 
 const UNDO = 'Undo these changes (`git show HEAD:path > path`, or delete a new file)';
 
-/** One line for each rule that the files break, saying what to do about it. */
+/** Returns one line for each rule that the files break, saying what to do about it. */
 export async function objectionsTo(step: AttemptStep, snapshot: Snapshot): Promise<string[]> {
   const { tree, nestedRepos, oversized, copies } = snapshot;
   const { session, task, attempt, worktree, base } = step;

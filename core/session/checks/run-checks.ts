@@ -1,4 +1,4 @@
-// Running checks on one exact tree.
+// This file runs checks on one exact tree.
 import { globMatcher } from '../../inputs/feature/globs';
 import type { Check } from '../../inputs/feature/model';
 import { digest } from '../../text/digest';
@@ -16,7 +16,7 @@ import { openWorktree } from '../worktrees/worktrees';
 export interface CheckRun {
   worktree: string;
   base: string;
-  /** What the worktree holds, and is put back to after each check. */
+  /** The worktree holds this tree, and is put back to it after each check. */
   tree: string;
   checks: Check[];
   key: string;
@@ -64,7 +64,7 @@ async function runCheck(
   });
 }
 
-/** The result of every check, a pass being reused while its inputs are unchanged. Null if the step was cut. */
+/** Returns the result of every check, or null if the step was cut. A pass is reused while its inputs are unchanged. */
 export async function runChecks(step: SessionStep, run: CheckRun): Promise<CheckResult[] | null> {
   const { session, signal } = step;
   const results: CheckResult[] = [];
@@ -76,11 +76,8 @@ export async function runChecks(step: SessionStep, run: CheckRun): Promise<Check
       ? { ...earlier, name: check.name, reused: true }
       : await runCheck(step, run, check, fingerprint);
     if (!result) return null;
-    const where = {
-      step: `${run.key}/${fingerprint}`,
-      task_id: run.task?.id ?? null,
-      iter: run.task?.iteration,
-    };
+    const { key, task } = run;
+    const where = { step: `${key}/${fingerprint}`, task_id: task?.id ?? null, iter: task?.iteration };
     session.append({ type: 'check_run', payload: { ...where, ...result } });
     results.push(result);
   }
@@ -104,8 +101,8 @@ export async function refuseIfEdited(step: AttemptStep, tree: string): Promise<b
 }
 
 /**
- * The checks' results on `tree`, if all pass. Otherwise null: the submission has gone back to the worker,
- * or the step was cut.
+ * Returns the checks' results on `tree` if all pass. Returns null if the submission has gone back to the worker, or
+ * the step was cut.
  */
 export async function passChecks(
   step: AttemptStep,
@@ -130,7 +127,7 @@ export async function passChecks(
   return null;
 }
 
-/** The gate before review. */
+/** Runs the checks that a submission must pass before its review. */
 export async function checkSubmission(step: AttemptStep): Promise<void> {
   const { session, task, attempt } = step;
   const checks = attempt.submission && (await passChecks(step, attempt.submission.tree, false));

@@ -1,4 +1,4 @@
-// The removals behind `cleanse`, `reset`, `prune` and `accept`. Each can be cut anywhere and run again.
+// These are the removals behind `cleanse`, `reset`, `prune` and `accept`. Each can be cut anywhere and run again.
 import fs from 'node:fs';
 import path from 'node:path';
 import { namesIn, removeFolder } from '../../git/admin-dir';
@@ -20,14 +20,14 @@ import { type Remains, remainsOf, type Subject } from './remains';
 import { detachSubmodules, rescue } from './rescue';
 
 export interface Cleanup {
-  /** Null if there was nothing that other branches lack, or no repo to save it in. */
+  /** This is null if there was nothing that other branches lack, or no repo to save it in. */
   saved: Recovery | null;
-  /** Where the folders went that git could not take. */
+  /** The folders that git could not take are now here. */
   rescued: string[];
   removed: string[];
-  /** What was missing already. */
+  /** These pieces were missing already. */
   skipped: string[];
-  /** What is still there, and why. */
+  /** Each line names a piece that is still there, and says why. */
   remaining: string[];
 }
 
@@ -36,7 +36,7 @@ export type Command = 'cleanse' | 'reset';
 const TRASH = 'trash';
 const SCRATCH = /^(tmp|copy|worktrees|submodules|trash|.+\.staged)$/;
 
-/** From here on the session never runs again. */
+/** Records that a clean-up has begun, after which the session never runs again. */
 export function close(record: SessionRecord, command: Command): void {
   // On a full disk, this is the room that the rest needs.
   fs.rmSync(record.paths.file('reserve'), { force: true });
@@ -68,16 +68,12 @@ async function save(home: Home, subject: Subject, remains: Remains, command: Com
   return { saved, rescued, removed: [], skipped: notes, remaining: [] };
 }
 
-async function removeWorktrees(
-  { paths, repo }: Subject,
-  { worktrees }: Remains,
-  result: Cleanup,
-): Promise<void> {
+async function removeWorktrees({ paths, repo }: Subject, dirs: string[], result: Cleanup): Promise<void> {
   await removeFolder(paths.file(TRASH));
   makePrivateDir(paths.file(TRASH));
-  for (const [at, dir] of worktrees.entries()) {
+  for (const [at, dir] of dirs.entries()) {
     if (fs.lstatSync(dir, { throwIfNoEntry: false })) {
-      // In one step, so that a second try never saves a half-deleted folder as the session's work.
+      // The folder leaves in one step, so that a second try never saves a half-deleted folder as the session's work.
       fs.renameSync(dir, paths.file(TRASH, `${at}`));
       result.removed.push(`the worktree ${dir}`);
     }
@@ -99,7 +95,7 @@ async function removeRefs(repo: Repo, id: string, remains: Remains, result: Clea
       `the branch ${branch}: it is checked out at ${remains.checkedOutAt}. Switch away there, then run \`git branch -D ${branch}\``,
     );
   } else {
-    // There is such a section only if the branch was pushed.
+    // The config has a section for the branch only if it was pushed.
     await git(repo.place, ['config', '--remove-section', `branch.${branch}`], { allow: 128 });
     await repo.deleteRefs(headRef(branch));
     result.removed.push(`the branch ${branch}`);
@@ -115,10 +111,10 @@ async function dismantle(home: Home, subject: Subject, command: Command): Promis
   const remains = await remainsOf(subject);
   const hadWorkspace = fs.existsSync(subject.paths.worktree());
   const result = await save(home, subject, remains, command);
-  // Not before the work is saved: a recorded edit may need the launch's keys.
+  // The launch must outlast the saving, since a recorded edit may need its keys.
   removeLaunch(home, id);
   if (!hadWorkspace) result.skipped.push('the worktree: it is already gone');
-  await removeWorktrees(subject, remains, result);
+  await removeWorktrees(subject, remains.worktrees, result);
   if (repo) await removeRefs(repo, id, remains, result);
   else {
     const where = record ? `is no longer at ${record.state.source}` : 'cannot be found';
@@ -138,17 +134,14 @@ export function cleanse(home: Home, record: SessionRecord, repo: Repo | null): P
   const subject = { id: record.id, paths: record.paths, record, repo };
   return withWorktreesLock(subject, async () => {
     const result = await dismantle(home, subject, 'cleanse');
-    const payload = {
-      branch: record.state.branch,
-      worktree: record.paths.worktree(),
-      recovery: result.saved?.ref,
-    };
+    const { state, paths } = record;
+    const payload = { branch: state.branch, worktree: paths.worktree(), recovery: result.saved?.ref };
     record.update(({ archived }) => [!archived && { type: 'archived', payload }]);
     return result;
   });
 }
 
-/** The same, and then the record goes too. */
+/** Does all that `cleanse` does, and then removes the record too. */
 export function reset(home: Home, subject: Subject): Promise<Cleanup> {
   const { paths } = subject;
   return withWorktreesLock(subject, async () => {

@@ -1,4 +1,4 @@
-// Finds what interrupted clean-ups left, and clears it. A session that nobody asked to remove is never touched.
+// `prune` finds and clears what interrupted clean-ups left. It never touches a session that nobody asked to remove.
 import fs from 'node:fs';
 import path from 'node:path';
 import { canonical, removeFolder } from '../../git/admin-dir';
@@ -17,7 +17,7 @@ import { openSubject, recordUnlessDamaged, worktreeFolders } from './remains';
 export interface Pruned {
   finished: (Cleanup & { id: string; command: Command })[];
   removed: string[];
-  /** What could not be cleared, and why. */
+  /** Each line names what could not be cleared, and says why. */
   remaining: string[];
 }
 

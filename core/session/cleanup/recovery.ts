@@ -1,12 +1,12 @@
-// Recovery commits. Like a stash, one holds the workspace's files, has the branch's tip as its first
-// parent, and keeps whatever else was saved as further parents, which its message names.
+// Like a stash, a recovery commit holds the workspace's files, has the branch's tip as its first parent, and keeps
+// whatever else was saved as further parents, which its message names.
 import { RECOVERY_REFS, recoveryRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { unlessRefusal } from '../../git/run';
 import type { SessionState } from '../record/state';
 
 export interface Part {
-  /** Where it came from, such as `worktrees/T-002` or `skipped/T-003`. */
+  /** The name says where the part came from, such as `worktrees/T-002` or `skipped/T-003`. */
   name: string;
   commit: string;
 }
@@ -44,7 +44,7 @@ function parse(entry: string): Recovery {
   };
 }
 
-/** Newest first. */
+/** Lists the recoveries, newest first. */
 export async function listRecoveries(repo: Repo, under = RECOVERY_REFS): Promise<Recovery[]> {
   const format = `--format=${FIELDS.map((field) => `%(${field})`).join('%00')}%01`;
   const entries = (await repo.git(['for-each-ref', format, under])).split('\x01').slice(0, -1);
@@ -76,12 +76,12 @@ export async function isRedundant(repo: Repo, { tip, tree, parts }: SavedWork): 
   return !(await repo.git(['rev-list', '--max-count=1', ...commits, '--not', ...LASTING_BRANCHES]));
 }
 
-/** The same, but for the displaced files, which are seldom more than the leftovers of checks. */
+/** Whether the work is redundant but for its displaced files, which are seldom more than the leftovers of checks. */
 export function isLanded(repo: Repo, work: SavedWork): Promise<boolean> {
   return isRedundant(repo, { ...work, parts: work.parts.filter(({ name }) => name !== 'displaced') });
 }
 
-/** Gives the refs that it dropped. The only copy of anything stays, however old it is. */
+/** Returns the refs that it dropped. The only copy of anything stays, however old it is. */
 export async function dropRedundantRecoveries(repo: Repo): Promise<string[]> {
   const dropped = [];
   for (const recovery of await listRecoveries(repo)) {
@@ -92,7 +92,7 @@ export async function dropRedundantRecoveries(repo: Repo): Promise<string[]> {
   return dropped;
 }
 
-/** The commit to build on for `commit`. A recovery's other parents must not enter a branch's history. */
+/** Returns the commit to build on for `commit`. A recovery's other parents must not enter a branch's history. */
 export async function withoutParts(repo: Repo, commit: string): Promise<string> {
   const recovery = (await listRecoveries(repo)).find((each) => each.commit === commit);
   if (!recovery) return commit;
@@ -110,7 +110,7 @@ async function absorbs(repo: Repo, commit: string, tip: string): Promise<boolean
   return merged?.conflicts.length === 0 && merged.tree === (await repo.treeOf(commit));
 }
 
-/** In another branch, or on a remote as it was last fetched from or pushed to. */
+/** Whether the work at `tip` is in another branch, or on a remote as it was last fetched from or pushed to. */
 export async function isKeptElsewhere(repo: Repo, state: SessionState, tip: string): Promise<boolean> {
   const others = [`--exclude=${state.branch}`, '--branches', '--remotes'];
   const own = await repo.git(['rev-list', tip, '--not', ...others]);

@@ -1,4 +1,5 @@
-// What a session has left in the home and in its repo. A damaged record and a lost repo are both allowed for.
+// This file finds what a session has left in the home and in its repo. A damaged record and a lost repo are both
+// allowed for.
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
@@ -13,22 +14,22 @@ import { sessionDir } from '../record/catalog';
 import { SessionPaths } from '../record/paths';
 import { SessionRecord } from '../record/session-record';
 
-/** The session that is to be cleaned up. */
+/** The subject is the session that is to be cleaned up. */
 export interface Subject {
   id: string;
   paths: SessionPaths;
-  /** Null if it is damaged. */
+  /** This is null if the record is damaged. */
   record: SessionRecord | null;
-  /** Null if it cannot be found. */
+  /** This is null if the repo cannot be found. */
   repo: Repo | null;
 }
 
 export interface Remains {
-  /** Folders of working files, and those that git still lists although they are gone. */
+  /** These are the folders of working files, and those that git still lists although they are gone. */
   worktrees: string[];
-  /** Null if the branch is gone. */
+  /** This is null if the branch is gone. */
   tip: string | null;
-  /** The checkout, not one of the session's, that has its branch out. */
+  /** This checkout, which is not one of the session's, has the session's branch out. */
   checkedOutAt: string | null;
   refs: { ref: string; object: string }[];
 }
@@ -50,7 +51,7 @@ function sourcesNamedIn(paths: SessionPaths): string[] {
   });
 }
 
-/** The repo where the record says it is, unless it has moved and `cwd` is in it. */
+/** Returns the repo where the record says it is, unless it has moved and `cwd` is in it. */
 export async function findRepo(id: string, sources: string[], env: Env, cwd: string): Promise<Repo | null> {
   const [here, ...named] = await Promise.all([cwd, ...sources].map((dir) => Repo.find(dir, env)));
   // The session's own worktree is no place to work from while it is removed.

@@ -1,4 +1,5 @@
-// Files that cannot be saved in git are moved out of a clean-up's way, never deleted.
+// Files that cannot be saved in git are moved out of a clean-up's way, never deleted. A repo inside a worktree is moved
+// whole, since no commit of the outer repo holds its history.
 import fs from 'node:fs';
 import path from 'node:path';
 import { canonical, isRealDir, namesIn, registeredAdminDirs, removeFolder } from '../../git/admin-dir';
@@ -13,7 +14,7 @@ import type { SessionPaths } from '../record/paths';
 
 const rescuedDir = (home: Home): string => path.join(home.dir, 'rescued');
 
-/** One folder for each session. */
+/** Returns one folder for each session. */
 export function rescuedFolders(home: Home): string[] {
   return namesIn(rescuedDir(home)).map((id) => path.join(rescuedDir(home), id));
 }
@@ -36,20 +37,21 @@ export async function rescue(home: Home, paths: SessionPaths, files: string[]): 
   return places;
 }
 
-// Repos inside a worktree. No commit of the outer repo holds their history, so each is moved aside whole.
-
-/** A submodule's git dir, which lies in that of the worktree, and the folder of its files. */
+/** A clone is a submodule's git dir, which lies in that of the worktree, and the folder of its files. */
 interface Clone {
   gitDir: string;
   dir: string;
 }
 
-/** The reflog's entries that make no commit. */
+/** This matches the reflog's entries that make no commit. */
 const ONLY_MOVES = /^\w+( (clone|fetch|checkout|branch|reset)\b.*| ?)$/;
 
 const ownsRepo = (dir: string): boolean => isRealDir(path.join(canonical(dir), '.git'));
 
-/** The folders of `tree` in which the user has run `git init` or `git clone`. A snapshot reports only untracked ones. */
+/**
+ * Returns the folders of `tree` in which the user has run `git init` or `git clone`. A snapshot reports only
+ * untracked ones.
+ */
 export async function trackedRepos(repo: Repo, worktree: string, tree: string): Promise<string[]> {
   const folders = (await treeEntries(repo.place, tree, '-d')).map((entry) => fromByteString(entry.path));
   return folders.filter((folder) => ownsRepo(path.join(worktree, folder)));
@@ -72,10 +74,8 @@ async function hasOwnCommits(repo: Repo, { gitDir }: Clone): Promise<boolean> {
     const reflog = await git(place, ['log', '--walk-reflogs', '--all', '--format=%H %gs']);
     const made = reflog.split('\n').filter((entry) => entry && !ONLY_MOVES.test(entry));
     const input = made.map((entry) => `${entry.split(' ')[0]}\n`).join('');
-    return (
-      !!input &&
-      !!(await git(place, ['rev-list', '--max-count=1', '--stdin', '--not', '--remotes'], { input }))
-    );
+    const unpushed = ['rev-list', '--max-count=1', '--stdin', '--not', '--remotes'];
+    return !!input && !!(await git(place, unpushed, { input }));
   } catch (error) {
     if (isRefusal(error)) return true;
     throw error;
@@ -87,13 +87,10 @@ async function embed(repo: Repo, paths: SessionPaths, { gitDir, dir }: Clone): P
   if (ownsRepo(dir)) return;
   const staged = paths.file('submodule.staged');
   await removeFolder(staged);
-  await fs.promises.cp(gitDir, staged, {
-    recursive: true,
-    filter: (from) => from !== path.join(gitDir, 'modules'),
-  });
-  await git(repo.place, ['config', '--file', path.join(staged, 'config'), '--unset', 'core.worktree'], {
-    allow: 5,
-  });
+  const filter = (from: string): boolean => from !== path.join(gitDir, 'modules');
+  await fs.promises.cp(gitDir, staged, { recursive: true, filter });
+  const unset = ['config', '--file', path.join(staged, 'config'), '--unset', 'core.worktree'];
+  await git(repo.place, unset, { allow: 5 });
   fs.mkdirSync(dir, { recursive: true });
   await removeFolder(path.join(dir, '.git'));
   fs.renameSync(staged, path.join(dir, '.git'));
@@ -101,7 +98,7 @@ async function embed(repo: Repo, paths: SessionPaths, { gitDir, dir }: Clone): P
 
 /**
  * Makes a repo that stands alone of each submodule that has commits of its own or lies in a folder that is
- * `leaving`. Gives their folders.
+ * `leaving`. Returns their folders.
  */
 export async function detachSubmodules(
   repo: Repo,

@@ -1,4 +1,4 @@
-// The stages of `accept`. Each looks at git before it acts, so one that was cut is simply taken again.
+// These are the stages of `accept`. Each looks at git before it acts, so one that was cut is simply taken again.
 import path from 'node:path';
 import { headRef, NOTES_REF } from '../../git/refs';
 import type { Repo } from '../../git/repo';
@@ -12,10 +12,10 @@ import type { JobWork } from '../step';
 import { followBranch, usersCheckouts } from './checkouts';
 import { assertCanLand, isOnTarget, uncommittedWork } from './preconditions';
 
-/** Gives what it leaves for the user to do. */
+/** A stage returns what it leaves for the user to do. */
 type Perform = (session: LiveSession, repo: Repo, approval: Approval) => Promise<string[] | void>;
 
-/** Runs once, and only when the record shows every stage before it as passed. */
+/** Makes a stage that runs once, and only when the record shows every stage before it as passed. */
 function stage(name: AcceptStage, perform: Perform): JobWork {
   return async ({ session, job }) => {
     if (job.kind !== 'accept' || AcceptStage.options[job.passed.length] !== name) return;

@@ -1,4 +1,4 @@
-// The checkouts that have a branch out, and whether it may move under them.
+// This file finds the user's checkouts of a branch, and brings them along when the branch moves.
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -22,11 +22,11 @@ import type { SessionRecord } from '../record/session-record';
 
 export interface Checkout {
   repo: Repo;
-  /** What git is in the middle of there, such as `a merge`. */
+  /** Git is in the middle of this there, such as `a merge`. */
   busyWith: string | null;
 }
 
-/** These detach HEAD, and name the branch that they will go back to. */
+/** These operations detach HEAD, and their files name the branch that they will go back to. */
 const AWAY_FROM_BRANCH = {
   'rebase-merge/head-name': 'a rebase',
   'rebase-apply/head-name': 'a rebase',
@@ -47,7 +47,7 @@ async function checkoutAt(repo: Repo, branch: string): Promise<Checkout | null> 
   return away ? { repo, busyWith: away[1] } : null;
 }
 
-/** The user's own, and so none under `sessionsDir`: there, a model may have written the `.git` file. */
+/** Returns the user's checkouts of the branch. None is under `sessionsDir`, where a model may have written `.git`. */
 export async function checkoutsOf(repo: Repo, branch: string, sessionsDir: string): Promise<Checkout[]> {
   const ours = fs.realpathSync(sessionsDir) + path.sep;
   const listed = (await listWorktrees(repo.place))
@@ -81,17 +81,16 @@ export function usersCheckouts({ paths }: SessionRecord, repo: Repo, branch: str
   return checkoutsOf(repo, branch, path.dirname(paths.dir));
 }
 
-// What a move between two commits would overwrite in the user's checkout. Git's own test passes over ignored files.
-
 interface Move {
   changes: TreeChange[];
-  /** Those where the index or the disk holds something that the first commit does not. */
+  /** At these paths the index or the disk holds something that the first commit does not. */
   blocked: TreeChange[];
-  /** The paths that the index has otherwise than the first commit. */
+  /** At these paths the index differs from the first commit. */
   staged: Set<string>;
 }
 
 type Side = 'before' | 'after';
+type Inodes = Set<bigint | undefined>;
 
 const isFile = ({ mode }: Entry): boolean => mode !== ABSENT && mode !== GITLINK;
 
@@ -114,7 +113,7 @@ async function refreshIndex(place: Area): Promise<void> {
   await git(place, ['update-index', '--ignore-submodules', '--refresh'], { allow: 1 });
 }
 
-/** The changes whose path holds on disk just what that side has: its file, or no file. */
+/** Returns the changes whose path holds on disk just what that side has: its file, or no file. */
 function matching(place: Area, changes: TreeChange[], side: Side): Promise<TreeChange[]> {
   return withScratchIndex(place, [], async (scratch) => {
     const files = changes.filter((change) => isFile(change[side]));
@@ -128,7 +127,7 @@ function matching(place: Area, changes: TreeChange[], side: Side): Promise<TreeC
 }
 
 /** Whether `rawPath` is, or holds, a file that is not one of `spare`. */
-function holdsOthers(place: Area, rawPath: string, spare: Set<bigint | undefined>): boolean {
+function holdsOthers(place: Area, rawPath: string, spare: Inodes): boolean {
   const stat = statOf(place, rawPath);
   if (!stat?.isDirectory()) return !!stat && !spare.has(stat.ino);
   return fs
@@ -136,11 +135,7 @@ function holdsOthers(place: Area, rawPath: string, spare: Set<bigint | undefined
     .some((name) => holdsOthers(place, `${rawPath}/${name}`, spare));
 }
 
-function isBlocked(
-  place: Area,
-  { path: rawPath, before, after }: TreeChange,
-  spare: Set<bigint | undefined>,
-): boolean {
+function isBlocked(place: Area, { path: rawPath, before, after }: TreeChange, spare: Inodes): boolean {
   const names = rawPath.split('/');
   for (let depth = 1; depth < names.length; depth++) {
     const above = statOf(place, names.slice(0, depth).join('/'));
@@ -151,19 +146,20 @@ function isBlocked(
   return holdsOthers(place, rawPath, spare);
 }
 
-/** Writes nothing of the user's, not even the index. */
+/**
+ * Finds what a move between two commits would overwrite, since git's own test passes over ignored files. This writes
+ * nothing of the user's, not even the index.
+ */
 async function planMove(place: Area, from: string, to: string): Promise<Move> {
   const changes = await treeChanges(place, from, to);
   const cached = ['diff-index', '--cached', '-z', '--name-only', '--no-renames', from, '--'];
   const staged = new Set(await gitLines(place, cached));
   const unedited = (await matching(place, changes, 'before')).filter(({ before }) => isFile(before));
-  // By inode, since some file systems find a file under a name in another case.
+  // Files are compared by inode, since some file systems find a file under a name in another case.
   const spare = new Set(unedited.map((change) => statOf(place, change.path)?.ino));
   const blocked = changes.filter((change) => staged.has(change.path) || isBlocked(place, change, spare));
   return { changes, blocked, staged };
 }
-
-// Bringing the user's checkout along when its branch moves.
 
 const INDEX_WAIT_MS = 3000;
 
@@ -172,11 +168,8 @@ async function awaitIndex({ root, gitDir }: Repo): Promise<void> {
   const lock = path.join(gitDir, 'index.lock');
   const patience = AbortSignal.timeout(INDEX_WAIT_MS);
   while (fs.existsSync(lock)) {
-    if (patience.aborted) {
-      throw new TilthError(`Another git is at work in ${root}.`, {
-        hint: `If none is, remove ${lock}.`,
-      });
-    }
+    if (patience.aborted)
+      throw new TilthError(`Another git is at work in ${root}.`, { hint: `If none is, remove ${lock}.` });
     await sleep(50);
   }
 }

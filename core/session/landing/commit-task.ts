@@ -1,4 +1,4 @@
-// Makes the accepted tree one commit on the session's branch. Only then is the task done.
+// Landing makes the accepted tree one commit on the session's branch. Only then is the task done.
 import { headRef } from '../../git/refs';
 import { masked } from '../../text/api-keys';
 import { allReusable, passChecks, refuseAsEdited } from '../checks/run-checks';
@@ -7,9 +7,8 @@ import { stepOf } from '../record/position';
 import { type Submission, WORKSPACE } from '../record/state';
 import { steerInterruption } from '../steering';
 import { type AttemptStep, type TaskStep, traceFields } from '../step';
-import { advanceWorkspace, branchTip, catchUp, currentBase } from '../worktrees/follow-user';
+import { advanceWorkspace, branchTip, catchUp, currentBase, mergeOnto } from '../worktrees/follow-user';
 import { moveHead } from '../worktrees/keep';
-import { mergeOnto } from '../worktrees/rebase';
 import { openWorktree, removeTaskFolders } from '../worktrees/worktrees';
 import { assertBranchIsFree } from './checkouts';
 
@@ -21,7 +20,7 @@ function markDone(step: TaskStep, submission: Submission, sha: string): void {
   );
 }
 
-/** True if an earlier try got as far as moving the branch. The task is then done, whatever was asked since. */
+/** Returns true if an earlier try got as far as moving the branch. The task is then done, whatever was asked since. */
 export async function finishCutLanding(step: TaskStep): Promise<boolean> {
   const { session, task } = step;
   const submission = task.attempt?.submission;
@@ -35,7 +34,7 @@ export async function finishCutLanding(step: TaskStep): Promise<boolean> {
   return true;
 }
 
-/** Brings the work onto the branch's tip, and gives that. A conflict sends the submission back. */
+/** Brings the work onto the branch's tip, and returns that. A conflict sends the submission back. */
 async function rebase(step: AttemptStep): Promise<string> {
   const { session, work } = step;
   const base = await currentBase(step);
@@ -60,7 +59,7 @@ async function refuseIfUndone(step: AttemptStep, submission: Submission, base: s
 
 /**
  * The commit is in the record before any ref moves, so a retry lands that one, unless `git gc` has pruned it.
- * Null if a message from the user came first.
+ * Returns null if a message from the user came first.
  */
 async function prepareCommit(
   step: AttemptStep,
@@ -92,7 +91,7 @@ async function commitSubmission(step: AttemptStep, submission: Submission): Prom
   const sha = await prepareCommit(step, submission, tip);
   if (!sha) return;
   if (work.worktree === WORKSPACE) {
-    await moveHead(session, WORKSPACE, worktree, sha);
+    await moveHead(session, worktree, sha);
   } else {
     const workspace = await openWorktree(session, WORKSPACE);
     const repo = await session.repo();

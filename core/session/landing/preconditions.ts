@@ -1,4 +1,4 @@
-// What `done`, `update` and `accept` ask of a session before they touch its branch.
+// This is what `done`, `update` and `accept` ask of a session before they touch its branch.
 import { headRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { Worktree } from '../../git/worktree';
@@ -29,7 +29,7 @@ export function assertAtRest(state: SessionState): void {
   }
 }
 
-/** How the workspace differs from `tip`, in words. Null if it does not, or is gone and can be built again. */
+/** Says how the workspace differs from `tip`. Returns null if it does not, or is gone and can be built again. */
 export async function uncommittedWork(
   record: SessionRecord,
   repo: Repo,
@@ -50,9 +50,7 @@ export async function assertCommitted(record: SessionRecord, repo: Repo, tip: st
   });
 }
 
-// The branch that a session lands on.
-
-/** `byHand` says what to do for a session that has no target. */
+/** Returns the branch that the session lands on. `byHand` says what to do for a session that has no target. */
 export async function findTarget(
   { id, target }: SessionState,
   repo: Repo,
@@ -75,7 +73,7 @@ export async function isOnTarget(repo: Repo, { commit, target }: Approval): Prom
   return !!tip && repo.isAncestor(commit, tip);
 }
 
-/** Refuses unless the target is where it was proven, and every checkout of it can follow. Gives those. */
+/** Refuses unless the target is where it was proven, and every checkout of it can follow. Returns those checkouts. */
 export async function assertCanLand(
   record: SessionRecord,
   repo: Repo,

@@ -1,4 +1,4 @@
-// Merging the target's new commits into a session's branch. The merge is made from trees, so no hook runs.
+// `update` merges the target's new commits into a session's branch. The merge is made from trees, so no hook runs.
 import { headRef, updateRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { Worktree } from '../../git/worktree';
@@ -7,16 +7,16 @@ import type { SessionRecord } from '../record/session-record';
 import { assertBranchIsFree } from './checkouts';
 
 export interface Merge {
-  /** How many commits of the target the branch lacks. */
+  /** The branch lacks this many commits of the target. */
   commits: number;
-  /** The files that both sides have changed since they parted. */
+  /** Both sides have changed these files since they parted. */
   overlap: string[];
   conflicts: string[];
-  /** Null for a fast-forward. */
+  /** A fast-forward has no tree. */
   tree: string | null;
 }
 
-/** Changes nothing. */
+/** Works out the merge, and changes nothing. */
 export async function tryMerge(repo: Repo, tip: string, targetTip: string): Promise<Merge> {
   const commits = Number(await repo.git(['rev-list', '--count', `${tip}..${targetTip}`]));
   if (commits === 0 || (await repo.isAncestor(tip, targetTip)))

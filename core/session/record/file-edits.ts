@@ -1,16 +1,15 @@
-// What `write_file` and `edit_file` do to a file's bytes. The tools and every replay from the record come here.
-//
-// Text is handled with one character for each byte, so that bytes of any encoding pass through unchanged.
+// This is what `write_file` and `edit_file` do to a file's bytes. The tools and every replay from the record come here.
+// Text is handled as byte strings, so that bytes of any encoding pass through unchanged.
 import { z } from 'zod';
 import { MASK } from '../../text/api-keys';
 import { bytesOf, toByteString } from '../../text/bytes';
 import { digest } from '../../text/digest';
 
-/** The largest file that is written or edited, since all of it is held in memory. */
+/** No larger file is written or edited, since all of it is held in memory. */
 export const MAX_EDITED_BYTES = 10 * 2 ** 20;
 const MATCHES_LISTED = 10;
 
-/** An edit that does not fit the file. Its message tells a model what to try next. */
+/** This error is for an edit that does not fit the file. Its message tells a model what to try next. */
 export class EditError extends Error {}
 
 export interface Edit {
@@ -23,7 +22,7 @@ const withLf = (text: string): string => text.replaceAll('\r\n', '\n');
 const withCrlf = (text: string): string => text.replace(/\r?\n/g, '\r\n');
 const BOM = toByteString('\uFEFF');
 
-/** `content`, with the BOM and the line endings of the file that it replaces. */
+/** Returns `content`, with the BOM and the line endings of the file that it replaces. */
 export function rewritten(before: Buffer | null, content: string): Buffer {
   const [old, given] = [before?.toString('latin1') ?? '', toByteString(content)];
   const bom = old.startsWith(BOM) && !given.startsWith(BOM) ? BOM : '';
@@ -40,7 +39,7 @@ function withEndingsOf(old: string, text: string): string {
 function withMixedEndingsOf(old: string, text: string): string {
   const lines = text.split('\n');
   const unended = lines.pop();
-  // Where each line stands in `text`, last place first.
+  // This says where each line stands in `text`, last place first.
   const places = new Map(lines.map((line): [string, number[]] => [line, []]));
   lines.toReversed().forEach((line, back) => places.get(line)?.push(lines.length - 1 - back));
 
@@ -54,7 +53,7 @@ function withMixedEndingsOf(old: string, text: string): string {
   return lines.map((line, at) => line + (ending = endings.get(at) ?? ending)).join('') + unended;
 }
 
-/** The file with its one `old_string` replaced, and the line at which that was. */
+/** Returns the file with its one `old_string` replaced, and the line at which that was. */
 export function edited(file: Buffer, edit: Edit): { bytes: Buffer; line: number } {
   const before = file.toString('latin1');
   const plain = withLf(before);
@@ -98,14 +97,14 @@ function adviceOn(unmatched: string): string {
   return 'Read the file again and copy the text exactly, with its indentation.';
 }
 
-/** Where an offset into `withLf(text)` lies in `text`. */
+/** Returns where an offset into `withLf(text)` lies in `text`. */
 function offsetWithCrlf(text: string, plainOffset: number): number {
   let offset = plainOffset;
   for (let at = text.indexOf('\r\n'); at >= 0 && at < offset; at = text.indexOf('\r\n', at + 2)) offset++;
   return offset;
 }
 
-/** Asked of the line at `offset`, since a file may mix endings. A last line with none follows the one before. */
+/** Whether the line at `offset` ends in CRLF. A last line with no ending follows the one before. */
 function usesCrlf(text: string, offset: number): boolean {
   const next = text.indexOf('\n', offset);
   return text[(next >= 0 ? next : text.lastIndexOf('\n')) - 1] === '\r';
@@ -117,7 +116,7 @@ function lineAt(text: string, offset: number): number {
   return line;
 }
 
-/** One of a task's `editsSince`: the call, and what it announced that it would write. */
+/** This is one of a task's `editsSince`: the call, and what it announced that it would write. */
 export const RecordedEdit = z
   .discriminatedUnion('name', [
     z.object({ name: z.literal('write_file'), args: z.object({ content: z.string() }) }),
@@ -129,7 +128,7 @@ export const RecordedEdit = z
   .and(z.object({ writes: z.object({ file: z.string(), digest: z.string() }) }));
 export type RecordedEdit = z.infer<typeof RecordedEdit>;
 
-/** The bytes that the call makes of `before`. Null if it does not fit them, as with an ignored file that is gone. */
+/** Returns the bytes that the call makes of `before`, or null if it does not fit them or the file is gone. */
 export function replayEdit({ name, args, writes }: RecordedEdit, before: Buffer | null): Buffer | null {
   if (name === 'write_file') {
     // Earlier releases wrote the content as it was given, whatever the file's BOM and line endings.

@@ -1,18 +1,27 @@
-// The user may run git in a session's worktrees at any time. The session builds on what they did, or waits for them.
+// The user may run git in a session's worktrees at any time, and other lanes land. A task's work moves onto what they
+// did, or waits for the user.
 import { operationUnderWay } from '../../git/admin-dir';
-import { displacedRef, headRef } from '../../git/refs';
+import { isHalfAdvanced } from '../../git/checkout';
+import { displacedRef, headRef, snapshotRef } from '../../git/refs';
+import type { LoggedCommit, Repo } from '../../git/repo';
 import { isRefusal } from '../../git/run';
 import type { Worktree } from '../../git/worktree';
 import { TilthError } from '../../system/errors';
-import { shellWord, shortSha } from '../../text/format';
+import { listed, shellWord, shortSha } from '../../text/format';
 import type { LiveSession } from '../live-session';
-import { WORKSPACE } from '../record/state';
+import type { MaybeEvent } from '../record/session-record';
+import { type Work, WORKSPACE } from '../record/state';
 import { isPlaceholder } from '../source';
+import { type TaskStep, traceFields } from '../step';
+import { noteEvent, renderMessage, sendBackEvent } from '../tool-calls';
 import { moveHead } from './keep';
-import { putBack } from './pins';
-import { adoptBase, cherryPick, mergeOnto, type WorkStep } from './rebase';
+import { type Pin, putBack } from './pins';
+import { saveWork } from './snapshots';
 
-/** A branch that has been deleted is made again where the session last put it. */
+/**
+ * Returns the tip of the session's branch. A branch that has been deleted is made again where the session last put
+ * it.
+ */
 export async function branchTip(session: LiveSession): Promise<string> {
   const { branch, tip } = session.state;
   const repo = await session.repo();
@@ -25,7 +34,10 @@ export async function branchTip(session: LiveSession): Promise<string> {
   return known;
 }
 
-/** Going on would mix a task's work with half of the user's merge or rebase, and end it. */
+/**
+ * Throws during a merge, a rebase or the like. Going on would mix a task's work with half of the user's merge or
+ * rebase, and end it.
+ */
 export function assertNoOperation({ dir, gitDir }: Worktree): void {
   const operation = operationUnderWay(gitDir);
   if (!operation) return;
@@ -35,7 +47,7 @@ export function assertNoOperation({ dir, gitDir }: Worktree): void {
   });
 }
 
-/** On a commit that lacks `base`, the files would read as a change that undoes it. */
+/** Throws if HEAD lacks `base`, since the files would read as a change that undoes it. */
 export async function assertHeadHas(
   session: LiveSession,
   name: string,
@@ -44,7 +56,7 @@ export async function assertHeadHas(
 ): Promise<void> {
   assertNoOperation(worktree);
   const head = await worktree.head();
-  if (!head || head.commit === base || (await (await session.repo()).isAncestor(base, head.commit))) return;
+  if (!head || head.commit === base || (await worktree.repo.isAncestor(base, head.commit))) return;
   const back = name === WORKSPACE ? session.state.branch : `--detach ${shortSha(base)}`;
   throw new TilthError(`${worktree.dir} has been moved to ${head.branch ?? shortSha(head.commit)}.`, {
     hint: `Move it back with \`git -C ${shellWord(worktree.dir)} switch ${back}\`, and then resume.`,
@@ -58,19 +70,21 @@ export async function undoWorkersGit({ session, work, worktree }: WorkStep): Pro
   const head = await worktree.head();
   const isInPlace =
     head?.commit === work.base && head.branch === (work.worktree === WORKSPACE ? branch : null);
-  if (!isInPlace || operationUnderWay(worktree.gitDir))
-    await moveHead(session, work.worktree, worktree, work.base);
+  if (!isInPlace || operationUnderWay(worktree.gitDir)) await moveHead(session, worktree, work.base);
 }
 
-/** The same after a crash in a command. The user has had time to use git since, so only one that names git is blamed. */
+/**
+ * Undoes the git work of a command that a crash interrupted. The user has had time to use git since, so only a
+ * command that names git is blamed.
+ */
 export async function undoCutGit(step: WorkStep): Promise<void> {
   const call = step.task.attempt?.openCall;
   if (call?.tool === 'bash' && /\bgit\b/.test(JSON.stringify(call.args))) await undoWorkersGit(step);
 }
 
 /**
- * `tip` without the task's FAILED commits. The user's commits after them are made again. One that builds on the
- * failed work cannot be, so its changes stay in the files, as part of that work.
+ * Returns `tip` without the task's FAILED commits. The user's commits after them are made again. One that builds on
+ * the failed work cannot be, so its changes stay in the files, as part of that work.
  */
 async function withoutPlaceholders({ session, task, work }: WorkStep, tip: string): Promise<string> {
   const repo = await session.repo();
@@ -86,7 +100,7 @@ async function withoutPlaceholders({ session, task, work }: WorkStep, tip: strin
   return base;
 }
 
-/** Gives the commit that the task's work is measured from, after taking in whatever was done to the branch. */
+/** Returns the commit that the task's work is measured from, after taking in whatever was done to the branch. */
 export async function currentBase(step: WorkStep): Promise<string> {
   const { session, work, worktree } = step;
   await undoCutGit(step);
@@ -104,14 +118,14 @@ export async function currentBase(step: WorkStep): Promise<string> {
     await mergeOnto(step, stoodOn, tip, base);
     return base;
   }
-  if (base !== tip) await moveHead(session, WORKSPACE, worktree, base);
+  if (base !== tip) await moveHead(session, worktree, base);
   if (work.base && base !== work.base) await adoptBase(step, base);
   return base;
 }
 
 /** Puts the workspace to `commit` from any state. What stood in the way is kept under a ref. */
 async function resetWorkspace(session: LiveSession, workspace: Worktree, commit: string): Promise<void> {
-  const tree = await (await session.repo()).treeOf(commit);
+  const tree = await workspace.repo.treeOf(commit);
   await putBack(session, workspace, { worktree: WORKSPACE, base: commit, tree });
   await workspace.setHead(commit, session.state.branch, commit);
 }
@@ -125,7 +139,7 @@ export async function advanceWorkspace(
 ): Promise<void> {
   // If the user has something else checked out there, their own git updates the files when they switch back.
   if ((await workspace.head())?.branch !== session.state.branch) return;
-  if (await workspace.isHalfAdvanced()) return resetWorkspace(session, workspace, to);
+  if (isHalfAdvanced(workspace.gitDir)) return resetWorkspace(session, workspace, to);
   try {
     await workspace.advance(from, to);
   } catch (error) {
@@ -136,12 +150,116 @@ export async function advanceWorkspace(
   }
 }
 
-/** The branch's tip, to which the files of a workspace that holds no task's work have been brought. */
+/** Brings the files of a workspace that holds no task's work to the branch's tip, and returns that tip. */
 export async function catchUp(session: LiveSession, workspace: Worktree): Promise<string> {
   assertNoOperation(workspace);
   const tip = await branchTip(session);
   const from = session.state.tip ?? tip;
-  if ((await workspace.isHalfAdvanced()) || (await workspace.wasLeftBehind(from, tip)))
+  if (isHalfAdvanced(workspace.gitDir) || (await workspace.wasLeftBehind(from, tip)))
     await advanceWorkspace(session, workspace, from, tip);
   return tip;
+}
+
+const FILES_NAMED = 20;
+
+interface WorkStep extends TaskStep {
+  work: Work;
+  worktree: Worktree;
+}
+
+interface Replayed {
+  /** If there are conflicts, the tree holds their markers. */
+  tree: string;
+  conflicts: string[];
+}
+
+/** Applies the change from the commit `base` to `tree`, and nothing else, on `onto`. */
+async function replay(repo: Repo, base: string, tree: string, onto: string): Promise<Replayed> {
+  const onBase = (files: string): Promise<string> =>
+    repo.commitTree({ tree: files, parents: [base], message: 'Replay', sign: false });
+  // If `onto` has dropped `base`, a merge would start from an older commit and bring back what was dropped.
+  const ours = (await repo.isAncestor(base, onto)) ? onto : await onBase(await repo.treeOf(onto));
+  return repo.merge(ours, await onBase(tree));
+}
+
+/** Makes the commit again on `onto`, with its author and message. Returns null if it conflicts there. */
+async function cherryPick(
+  repo: Repo,
+  { commit, parents }: LoggedCommit,
+  onto: string,
+): Promise<string | null> {
+  const [parent = commit, ...merged] = parents;
+  const { tree, conflicts } = await replay(repo, parent, await repo.treeOf(commit), onto);
+  if (conflicts.length > 0) return null;
+  const format = '--format=%an%x00%ae%x00%aI%x00%B';
+  const shown = await repo.git(['rev-list', '--max-count=1', '--no-commit-header', format, commit, '--']);
+  const [name = '', email = '', date = '', message = ''] = shown.split('\0');
+  return repo.commitTree({ tree, parents: [onto, ...merged], message, author: { name, email, date } });
+}
+
+/**
+ * Names the files that the user's move of the branch changed. They may hold changes of the worker's that no diff
+ * shows.
+ */
+async function changedByUser({ work, worktree }: WorkStep, base: string): Promise<string> {
+  const { repo, name } = worktree;
+  if (name !== WORKSPACE || !work.base || work.base === base || !(await repo.has(work.base))) return '';
+  return listed(await repo.changedPaths(work.base, base), FILES_NAMED);
+}
+
+/** A submission stands only if the files on `onto` are the reviewed change, and nothing else. */
+async function rebasedEvents(step: WorkStep, onto: string, files: Replayed): Promise<MaybeEvent[]> {
+  const { session, task, work } = step;
+  const { attempt } = task;
+  const { tree, conflicts } = files;
+  const changed = await changedByUser(step, onto);
+  const payload = {
+    ...traceFields(step),
+    base: onto,
+    tree,
+    conflicts,
+    changed_by_user: changed || undefined,
+  };
+  const text = `${task.id} now builds on ${shortSha(onto)}, where you left the branch. No review covers what that changes: ${changed}.`;
+  const events: MaybeEvent[] = [
+    { type: 'task_rebased', payload },
+    !!changed && { type: 'notice', payload: { text } },
+  ];
+  const news =
+    conflicts.length > 0
+      ? renderMessage('conflict', { files: conflicts })
+      : renderMessage('branch-moved', { base: shortSha(onto) });
+  if (!attempt?.submission || !work.base) return [...events, noteEvent(task, news)];
+
+  const repo = await session.repo();
+  const reviewed =
+    conflicts.length === 0 &&
+    (await repo.has(work.base)) &&
+    (await replay(repo, work.base, attempt.submission.tree, onto));
+  if (reviewed && reviewed.tree === tree) return events;
+  const cause = work.worktree === WORKSPACE ? news : 'The files have changed since you submitted them.';
+  const reason = conflicts.length > 0 ? news : `${cause} Look them over, and submit again.`;
+  return [...events, sendBackEvent({ ...step, attempt, base: onto }, reason)];
+}
+
+/** Measures the work from `onto`, when its files stand on that already, as after a commit made among them. */
+async function adoptBase(step: WorkStep, onto: string): Promise<void> {
+  const { session, task, worktree } = step;
+  const { tree } = await worktree.snapshot(onto);
+  const events = await rebasedEvents(step, onto, { tree, conflicts: [] });
+  await worktree.repo.extendChain(snapshotRef(session.id, task.id), tree);
+  session.append(...events);
+}
+
+/** Merges the files, which stand on `from`, with the commit `tip`. The work is then measured from `base`. */
+export async function mergeOnto(step: WorkStep, from: string, tip: string, base = tip): Promise<void> {
+  const { session, task, work, worktree } = step;
+  const repo = await session.repo();
+  const { tree: before } = await saveWork(session, task, worktree, from);
+  const merged = await replay(repo, from, before, tip);
+  const events = await rebasedEvents(step, base, merged);
+  const pin: Pin = { worktree: work.worktree, base, tree: merged.tree, merged: before };
+  await repo.extendChain(snapshotRef(session.id, task.id), merged.tree);
+  session.append({ type: 'worktree_pinned', payload: pin }, ...events);
+  await putBack(session, worktree, pin);
 }

@@ -77,15 +77,10 @@ export async function keepFromGitDir(session: LiveSession, name: string, next: s
 }
 
 /** Puts the worktree's HEAD and index at `commit`, and for the workspace the session's branch too. */
-export async function moveHead(
-  session: LiveSession,
-  name: string,
-  worktree: Worktree,
-  commit: string,
-): Promise<void> {
+export async function moveHead(session: LiveSession, worktree: Worktree, commit: string): Promise<void> {
+  const { name, repo } = worktree;
   const head = await keepGitState(session, name, worktree.gitDir, commit);
   if (name !== WORKSPACE) return worktree.setHead(commit, null);
-  const repo = await session.repo();
   await assertBranchIsFree(session.record, repo);
   const { branch } = session.state;
   const tip = await repo.resolve(headRef(branch));
@@ -113,27 +108,19 @@ async function moveOut(session: LiveSession, files: string[]): Promise<void> {
 /** Moves what no snapshot can hold out of the worktree, to `rescued/` in the home. */
 export async function rescueUnsaved(
   session: LiveSession,
-  name: string,
   worktree: Worktree,
   base: string,
   { nestedRepos, oversized }: Snapshot,
 ): Promise<void> {
   const files = [...nestedRepos, ...oversized, ...(await worktree.editsInSubmodules(base))];
-  const dir = session.paths.worktree(name);
-  await moveOut(
-    session,
-    files.map((file) => path.join(dir, file)),
-  );
+  const dir = session.paths.worktree(worktree.name);
+  const unsaved = files.map((file) => path.join(dir, file));
+  await moveOut(session, unsaved);
 }
 
-/** Before a task's own worktree is removed: keeps all that it holds beyond the commit `saved`. */
-export async function keepRemains(
-  session: LiveSession,
-  name: string,
-  worktree: Worktree,
-  saved: string,
-): Promise<void> {
-  const repo = await session.repo();
+/** Keeps all that a lane holds beyond the commit `saved`, before the lane is removed. */
+export async function keepRemains(session: LiveSession, worktree: Worktree, saved: string): Promise<void> {
+  const { name, repo } = worktree;
   const dir = session.paths.worktree(name);
   const snapshot = await worktree.snapshot(saved);
   if (snapshot.tree !== (await repo.treeOf(saved)))
@@ -142,5 +129,5 @@ export async function keepRemains(
 
   const inner = (await trackedRepos(repo, dir, snapshot.tree)).map((folder) => path.join(dir, folder));
   await moveOut(session, [...inner, ...(await detachSubmodules(repo, session.paths, dir, inner))]);
-  await rescueUnsaved(session, name, worktree, saved, snapshot);
+  await rescueUnsaved(session, worktree, saved, snapshot);
 }

@@ -41,7 +41,7 @@ async function isOvertaken(worktree: Worktree, { head }: Pin): Promise<boolean> 
   return !!head && (operationUnderWay(worktree.gitDir) !== null || (await worktree.head())?.commit !== head);
 }
 
-/** What that undoes is kept, since the user may have been editing too. */
+/** Puts the files to the pinned tree. What that undoes is kept, since the user may have been editing too. */
 async function restorePinned(
   session: LiveSession,
   worktree: Worktree,
@@ -51,20 +51,25 @@ async function restorePinned(
   if (found.tree === pin.tree && found.oversized.length === 0) return;
   if (found.tree !== pin.merged && found.tree !== pin.tree)
     await keepDisplaced(session, found.tree, pin.base);
-  await rescueUnsaved(session, pin.worktree, worktree, pin.base, found);
+  await rescueUnsaved(session, worktree, pin.base, found);
   await worktree.restore(pin.base, pin.tree);
 }
 
 /** Puts the files to the pinned tree, and after a merge HEAD to its base. */
 export async function putBack(session: LiveSession, worktree: Worktree, pin: Pin): Promise<void> {
   await restorePinned(session, worktree, pin, await worktree.snapshot(pin.base));
-  if (pin.merged) await moveHead(session, pin.worktree, worktree, pin.base);
+  if (pin.merged) await moveHead(session, worktree, pin.base);
   session.append(released(pin));
 }
 
+function undoneNotice(session: LiveSession, files: string[], during: string): MaybeEvent {
+  const kept = `They are kept under ${displacedRef(session.id)}.`;
+  return files.length > 0 && notice(`Changes to ${listed(files)} during ${during} were undone. ${kept}`);
+}
+
 /**
- * Removes what a check left. If the files that it was to judge changed meanwhile, says how: new files, such as a
- * coverage report, are no fault.
+ * Removes what a check left. If the files that it was to judge changed meanwhile, returns a sentence that says how.
+ * New files, such as a coverage report, are no fault.
  */
 export async function putBackAfterCheck(
   session: LiveSession,
@@ -78,19 +83,11 @@ export async function putBackAfterCheck(
     return 'Someone used git in the worktree while it ran, so it did not judge the files as they are now.';
   }
   await restorePinned(session, worktree, pin, found);
-  const changes =
-    found.tree === pin.tree ? [] : await treeChanges((await session.repo()).place, pin.tree, found.tree);
-  const rewritten = listed(pathsOf(changes.filter(({ before }) => before.mode !== ABSENT)));
-  session.append(
-    !!rewritten &&
-      notice(
-        `Changes to ${rewritten} during a check were undone. They are kept under ${displacedRef(session.id)}.`,
-      ),
-    released(pin),
-  );
-  return rewritten
-    ? `It changed ${rewritten}, so it did not judge the files as they would be committed. They were put back.`
-    : null;
+  const changes = found.tree === pin.tree ? [] : await treeChanges(worktree.repo.place, pin.tree, found.tree);
+  const rewritten = pathsOf(changes.filter(({ before }) => before.mode !== ABSENT));
+  session.append(undoneNotice(session, rewritten, 'a check'), released(pin));
+  if (rewritten.length === 0) return null;
+  return `It changed ${listed(rewritten)}, so it did not judge the files as they would be committed. They were put back.`;
 }
 
 /** Setup's new files stay, out of every snapshot. Its changes to the project's own files are undone. */
@@ -102,22 +99,13 @@ export async function putBackAfterSetup(session: LiveSession, worktree: Worktree
   const undone =
     found === pin.tree || (await isOvertaken(worktree, pin)) ? [] : await worktree.revertFiles(pin.tree);
   const { leftovers } = await worktree.snapshot((await worktree.head())?.commit ?? pin.base);
-  session.append(
-    leftovers.length > 0 &&
-      notice(
-        `Setup left ${listed(leftovers)}, which git does not ignore. That stays out of the commits unless it is written again.`,
-      ),
-    undone.length > 0 &&
-      notice(
-        `Changes to ${listed(undone)} during setup were undone. They are kept under ${displacedRef(session.id)}.`,
-      ),
-    released(pin),
-  );
+  const text = `Setup left ${listed(leftovers)}, which git does not ignore. That stays out of the commits unless it is written again.`;
+  session.append(leftovers.length > 0 && notice(text), undoneNotice(session, undone, 'setup'), released(pin));
 }
 
 /** Finishes what a crash left undone after a pin. */
 export async function releasePin(session: LiveSession, worktree: Worktree, pin: Pin): Promise<void> {
   // Meanwhile `git gc` may have pruned a tree that no task had saved. The files are then its only copy.
-  if (!(await (await session.repo()).has(pin.tree))) return session.append(released(pin));
+  if (!(await worktree.repo.has(pin.tree))) return session.append(released(pin));
   await (pin.setup ? putBackAfterSetup : pin.merged ? putBack : putBackAfterCheck)(session, worktree, pin);
 }

@@ -1,4 +1,4 @@
-// The project's setup steps, journalled: each is marked before it runs, so a crash never repeats one blindly.
+// Each of the project's setup steps is recorded before it runs, so that a crash never repeats one blindly.
 import { excerptFile } from '../../sandbox/excerpt';
 import { describeEnd, outputName, runInWorktree } from '../commands';
 import type { Cause } from '../record/events';
@@ -18,13 +18,8 @@ async function runSteps(step: SessionStep, worktree: string, task: string | null
     if (signal.aborted) break;
     const output = outputName(`setup/${worktree}/${index + 1}`);
     session.append({ type: 'setup_started', payload: { worktree, index, command, output } });
-    const outcome = await runInWorktree(step, {
-      command,
-      timeoutSeconds: TIMEOUT_SECONDS,
-      worktree,
-      task,
-      output,
-    });
+    const spec = { command, timeoutSeconds: TIMEOUT_SECONDS, worktree, task, output };
+    const outcome = await runInWorktree(step, spec);
     if (outcome.ended === 'aborted') break;
     const passed = outcome.exitCode === 0;
     session.append({ type: 'setup_finished', payload: { worktree, index, command, passed } });

@@ -1,4 +1,4 @@
-// A session's worktrees: made when first needed, and rebuilt from the record when lost.
+// A session's worktrees are made when first needed, and rebuilt from the record when lost.
 import fs from 'node:fs';
 import path from 'node:path';
 import { snapshotRef, wipRef } from '../../git/refs';
@@ -18,7 +18,7 @@ import { occupantOf, type TaskState, type Work, WORKSPACE } from '../record/stat
 import { branchTip } from './follow-user';
 import { keepFromGitDir, keepRemains } from './keep';
 import { releasePin } from './pins';
-import { hasRecordedFiles, recordedFiles } from './recorded-files';
+import { hasRecordedFiles, recordedFiles } from './snapshots';
 
 const opened = new WeakMap<Repo, Map<string, Worktree>>();
 
@@ -35,30 +35,19 @@ function find(repo: Repo, dir: string): Worktree | null {
 }
 
 /** Throws if git would not ignore the copy. No snapshot takes it either way, so a task's own rules may expose it. */
-async function assertIgnored(
-  session: LiveSession,
-  name: string,
-  worktree: Worktree,
-  file: string,
-  isFolder: boolean,
-): Promise<void> {
+async function assertIgnored({ state }: LiveSession, worktree: Worktree, file: string): Promise<void> {
+  const isFolder = fs.statSync(path.join(state.source, file)).isDirectory();
   const asGitSeesIt = `./${path.normalize(isFolder ? `${file}/` : file)}`;
-  const allow = occupantOf(session.state, name) ? 1 : undefined;
-  await worktree
-    .git(['--no-literal-pathspecs', 'check-ignore', '--quiet', '--', asGitSeesIt], { allow })
-    .catch(() => {
-      throw new TilthError(
-        `${file} is listed under \`copy\`, but the session's .gitignore does not cover it.`,
-        {
-          hint: 'Take it off the list, or add it to .git/info/exclude.',
-        },
-      );
-    });
+  const args = ['--no-literal-pathspecs', 'check-ignore', '--quiet', '--', asGitSeesIt];
+  await worktree.git(args, { allow: occupantOf(state, worktree.name) ? 1 : undefined }).catch(() => {
+    const cause = `${file} is listed under \`copy\`, but the session's .gitignore does not cover it.`;
+    throw new TilthError(cause, { hint: 'Take it off the list, or add it to .git/info/exclude.' });
+  });
 }
 
 /** Copies the project's `copy` files that the worktree lacks. */
-async function copyFromCheckout(session: LiveSession, name: string, worktree: Worktree): Promise<void> {
-  const dir = session.paths.worktree(name);
+async function copyFromCheckout(session: LiveSession, worktree: Worktree): Promise<void> {
+  const { name, dir } = worktree;
   await worktree.leaveOutCopied(session.project.copy);
   for (const file of session.project.copy) {
     const [from, to] = [path.join(session.state.source, file), path.join(dir, file)];
@@ -68,8 +57,8 @@ async function copyFromCheckout(session: LiveSession, name: string, worktree: Wo
       session.append({ type: 'notice', payload: { step: `copy/${session.state.run}/${file}`, text } });
       continue;
     }
-    await assertIgnored(session, name, worktree, file, fs.statSync(from).isDirectory());
-    // In one step, so that a file which is there is whole.
+    await assertIgnored(session, worktree, file);
+    // The copy arrives in one step, so that a file which is there is whole.
     const staged = session.paths.file('copy', name);
     await fs.promises.rm(staged, { recursive: true, force: true });
     const filter = (): boolean => !currentSignal()?.aborted;
@@ -84,7 +73,7 @@ async function copyFromCheckout(session: LiveSession, name: string, worktree: Wo
 export async function reviewIgnoredFiles(session: LiveSession, name: string): Promise<void> {
   const worktree = find(await session.repo(), session.paths.worktree(name));
   if (!worktree) return;
-  await copyFromCheckout(session, name, worktree);
+  await copyFromCheckout(session, worktree);
   const step = `cleaned/${session.state.run}/${name}`;
   if (await worktree.hasLostSetup())
     session.append({ type: 'worktree_ready', payload: { worktree: name, step } });
@@ -97,10 +86,8 @@ export async function reviewIgnoredFiles(session: LiveSession, name: string): Pr
 function moveAside(session: LiveSession, dir: string): void {
   const aside = `${dir}.stale-${Date.now()}`;
   fs.renameSync(dir, aside);
-  session.append({
-    type: 'notice',
-    payload: { text: `Git no longer knew ${dir}. Its files are now in ${aside}.` },
-  });
+  const text = `Git no longer knew ${dir}. Its files are now in ${aside}.`;
+  session.append({ type: 'notice', payload: { text } });
 }
 
 async function build(session: LiveSession, repo: Repo, name: string): Promise<Worktree> {
@@ -118,7 +105,7 @@ async function build(session: LiveSession, repo: Repo, name: string): Promise<Wo
   await keepFromGitDir(session, name, name === WORKSPACE ? tip : commit);
   session.append({ type: 'worktree_creating', payload: { worktree: name } });
   const worktree = await Worktree.create(repo, dir, commit);
-  await copyFromCheckout(session, name, worktree);
+  await copyFromCheckout(session, worktree);
   if (task && work && hasRecordedFiles(work)) {
     const keyless = work.editsSince.find(lacksKey);
     if (keyless)
@@ -131,10 +118,10 @@ async function build(session: LiveSession, repo: Repo, name: string): Promise<Wo
   return worktree;
 }
 
-/** The worktrees that this worker has looked over since it took the session up. */
+/** This worker has looked these worktrees over since it took the session up. */
 const inspected = new WeakMap<LiveSession, Set<string>>();
 
-/** The worktree, with nothing left in it of a command, a check or a write that a crash cut short. */
+/** Returns the worktree, with nothing left in it of a command, a check or a write that a crash cut short. */
 export function openWorktree(session: LiveSession, name: string): Promise<Worktree> {
   return session.registry.exclusive(`open ${name}`, async () => {
     await endStrayCommands(session);
@@ -147,7 +134,7 @@ export function openWorktree(session: LiveSession, name: string): Promise<Worktr
       if (!known) session.append({ type: 'worktree_ready', payload: { worktree: name } });
       await found.leaveOutCopied(session.state.plan?.project.copy ?? []);
       // Files that git cannot read are for the worker to mend, when it submits them.
-      if (known && !seen.has(name)) await refillLostFiles(session, name, found).catch(unlessRefusal);
+      if (known && !seen.has(name)) await refillLostFiles(session, found).catch(unlessRefusal);
       if (known?.pinned && !session.pinning.has(name)) await releasePin(session, found, known.pinned);
     }
     const worktree = found ?? (await build(session, repo, name));
@@ -157,8 +144,8 @@ export function openWorktree(session: LiveSession, name: string): Promise<Worktr
 }
 
 /**
- * The task's worktree, for a step that must end the task whatever the files are. If git cannot take them, the folder
- * is moved to `rescued/` and built again from the last snapshot.
+ * Returns the task's worktree, for a step that must end the task whatever the files are. If git cannot take them, the
+ * folder is moved to `rescued/` and built again from the last snapshot.
  */
 export async function openSavable(session: LiveSession, task: TaskState, work: Work): Promise<Worktree> {
   const worktree = await openWorktree(session, work.worktree);
@@ -168,8 +155,7 @@ export async function openSavable(session: LiveSession, task: TaskState, work: W
     return worktree;
   } catch (error) {
     if (!isRefusal(error)) throw error;
-    const tree =
-      work.snapshot ?? (await (await session.repo()).treeOf(work.placeholder ?? work.base ?? base));
+    const tree = work.snapshot ?? (await worktree.repo.treeOf(work.placeholder ?? work.base ?? base));
     // This forgets the edits since, which would only make the same files again.
     session.append({ type: 'snapshot', payload: { task_id: task.id, tree } });
     const [place] = await rescue(session.deps.home, session.paths, [session.paths.worktree(work.worktree)]);
@@ -185,7 +171,7 @@ async function removeLane(session: LiveSession, task: TaskState): Promise<void> 
   const worktree = find(repo, dir);
   const saved =
     worktree && ((await repo.resolve(task.commit ?? task.ref ?? '')) ?? (await worktree.head())?.commit);
-  if (worktree && saved) await keepRemains(session, task.id, worktree, saved);
+  if (worktree && saved) await keepRemains(session, worktree, saved);
   await repo.deleteRefs(wipRef(session.id, task.id));
   await Worktree.remove(repo, dir);
 }
@@ -214,14 +200,14 @@ function wasLost(file: Buffer, openSince: string | null | undefined): boolean {
  * Neither git nor a command syncs the files that it writes, so a power cut can leave them empty or full of zeros. This
  * gives such files their content back, from the record or from HEAD.
  */
-async function refillLostFiles(session: LiveSession, name: string, worktree: Worktree): Promise<void> {
+async function refillLostFiles(session: LiveSession, worktree: Worktree): Promise<void> {
   const { id, state } = session;
+  const { name, repo } = worktree;
   const base = (await worktree.head())?.commit;
   if (!base) return;
   const task = occupantOf(state, name);
   const saved =
-    task?.work &&
-    (await recordedFiles(await session.repo(), task.work, { chain: snapshotRef(id, task.id), base }));
+    task?.work && (await recordedFiles(repo, task.work, { chain: snapshotRef(id, task.id), base }));
   const openSince = state.worktrees.get(name)?.openSince;
   const files = await worktree.revertFiles(saved?.tree ?? base, (file) => wasLost(file, openSince));
   const text = `These files had lost their content, as in a power cut, and were restored: ${listed(files)}.`;
