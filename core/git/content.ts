@@ -60,7 +60,7 @@ const INVISIBLE = /(?![\t\n]|\r\n|\ufe0f)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{DI}⟦]/gu;
 const REPEATED_ESCAPE = /(⟦[^⟧]+)⟧(?:\1⟧){3,9999}/g;
 
 /** Returns the encoding that the content's byte order mark states. Real UTF-16 has a NUL in each line break. */
-export function utf16Encoding(content: Buffer): string | null {
+function utf16Encoding(content: Buffer): string | null {
   return (content.includes(0) && BYTE_ORDER_MARKS.get(content.toString('hex', 0, 2))) || null;
 }
 

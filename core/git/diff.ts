@@ -1,5 +1,4 @@
 // This file reads the diff between two trees: which files are shown, which are only listed, and whether it all fits.
-// One file of a diff, as it is reviewed, recorded and viewed.
 import os from 'node:os';
 import path from 'node:path';
 import { fromByteString } from '../text/bytes';
@@ -15,6 +14,7 @@ import type { Place } from './run';
 export const OMISSIONS = ['binary', 'lock file', 'generated', 'deleted', 'moved', 'too large'] as const;
 export type Omission = (typeof OMISSIONS)[number];
 
+/** This is one file of a diff, as it is reviewed, recorded and viewed. */
 export interface FileDiff {
   /** The path ends in a slash where one entry stands for many omitted files of a folder. */
   path: string;

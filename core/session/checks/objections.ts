@@ -1,3 +1,4 @@
+// An objection sends a submission back before any check runs, and before the evaluator is paid to read it.
 import path from 'node:path';
 import { leftoverConflicts, type Merge } from '../../git/conflict-markers';
 import { type Diff, diffLimits, type FileDiff, folderOf, quotedPath, readDiff } from '../../git/diff';

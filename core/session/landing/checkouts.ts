@@ -50,14 +50,14 @@ async function checkoutAt(repo: Repo, branch: string): Promise<Checkout | null> 
 /** Returns the user's checkouts of the branch. None is under `sessionsDir`, where a model may have written `.git`. */
 export async function checkoutsOf(repo: Repo, branch: string, sessionsDir: string): Promise<Checkout[]> {
   const ours = fs.realpathSync(sessionsDir) + path.sep;
-  const listed = (await listWorktrees(repo.place))
+  const dirs = (await listWorktrees(repo.place))
     .filter((each) => each.branch === branch || each.isDetached)
     .map(({ dir }) => dir)
     .filter((dir) => dir === repo.root || !dir.startsWith(ours));
-  if (listed.length === 0) return [];
+  if (dirs.length === 0) return [];
   const found = new Map<string, Checkout>();
   // Git lists a submodule, or a repo with a separate git dir, by its git dir alone, so the root is tried too.
-  for (const dir of new Set([repo.root, ...listed])) {
+  for (const dir of new Set([repo.root, ...dirs])) {
     const there = dir === repo.root ? repo : await Repo.find(dir, repo.env);
     const checkout = there?.commonDir === repo.commonDir && (await checkoutAt(there, branch));
     if (checkout) found.set(there.root, checkout);

@@ -18,10 +18,7 @@ import { moveHead } from './keep';
 import { type Pin, putBack } from './pins';
 import { saveWork } from './snapshots';
 
-/**
- * Returns the tip of the session's branch. A branch that has been deleted is made again where the session last put
- * it.
- */
+/** Returns the tip of the session's branch. A deleted branch is made again where the session last put it. */
 export async function branchTip(session: LiveSession): Promise<string> {
   const { branch, tip } = session.state;
   const repo = await session.repo();
@@ -34,10 +31,7 @@ export async function branchTip(session: LiveSession): Promise<string> {
   return known;
 }
 
-/**
- * Throws during a merge, a rebase or the like. Going on would mix a task's work with half of the user's merge or
- * rebase, and end it.
- */
+/** Throws during a merge, a rebase or the like, since going on would mix a task's work with half of it. */
 export function assertNoOperation({ dir, gitDir }: Worktree): void {
   const operation = operationUnderWay(gitDir);
   if (!operation) return;
@@ -197,10 +191,7 @@ async function cherryPick(
   return repo.commitTree({ tree, parents: [onto, ...merged], message, author: { name, email, date } });
 }
 
-/**
- * Names the files that the user's move of the branch changed. They may hold changes of the worker's that no diff
- * shows.
- */
+/** Names the files that the user changed by moving the branch. No review will see those changes. */
 async function changedByUser({ work, worktree }: WorkStep, base: string): Promise<string> {
   const { repo, name } = worktree;
   if (name !== WORKSPACE || !work.base || work.base === base || !(await repo.has(work.base))) return '';

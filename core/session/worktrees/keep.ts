@@ -18,7 +18,7 @@ async function keep(session: LiveSession, name: string, commit: string, what: st
   session.append({ type: 'notice', payload: { step: ref, text: `${what} kept under ${ref}.` } });
 }
 
-/** The ref is named after the tree, so a retry makes no second one. */
+/** Keeps files as a commit. The ref is named after the tree, so a retry makes no second one. */
 async function keepFiles(session: LiveSession, tree: string, parent: string, what: string): Promise<void> {
   const repo = await session.repo();
   const commit = await repo.commitTree({ tree, parents: [parent], message: what, sign: false });
@@ -56,13 +56,9 @@ async function keepGitState(
   const committed = await repo.git(['rev-list', '--max-count=100', '--format=%T', head, next, '--']);
   if (committed.includes(staged)) return head;
   const changed = new Set(await repo.changedPaths(head, staged));
+  const what = `The files that were staged in ${canonical(session.paths.worktree(name))}`;
   if ((await repo.changedPaths(staged, next)).some((file) => changed.has(file)))
-    await keepFiles(
-      session,
-      staged,
-      head,
-      `The files that were staged in ${canonical(session.paths.worktree(name))}`,
-    );
+    await keepFiles(session, staged, head, what);
   return head;
 }
 

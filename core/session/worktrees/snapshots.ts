@@ -65,15 +65,11 @@ interface Source {
   copied?: string[];
 }
 
-interface FileState {
-  mode: string;
-  bytes: Buffer | null;
-}
+type FileState = { mode: string; bytes: Buffer | null };
 
 /** Reads the file as the tools saw it, which is after git's filters and its conversion of line endings. */
-async function readFile(index: PrivateIndex, file: string, copied: string[]): Promise<FileState> {
-  const listed = await git(index, ['ls-files', '--stage', '--', `:(literal)${file}`]);
-  const [mode, blob] = listed.split(' ');
+async function readBefore(index: PrivateIndex, file: string, copied: string[]): Promise<FileState> {
+  const [mode, blob] = (await git(index, ['ls-files', '--stage', '--', `:(literal)${file}`])).split(' ');
   if (mode && blob)
     return { mode, bytes: await gitBytes(index, ['cat-file', '--filters', `--path=${file}`, blob]) };
 
@@ -92,7 +88,7 @@ async function replayOn(
   edits: RecordedEdit[],
   copied: string[],
 ): Promise<boolean> {
-  const { mode, bytes } = await readFile(index, file, copied);
+  const { mode, bytes } = await readBefore(index, file, copied);
   if (!mode.startsWith('100')) return false;
   let [input, isWhole] = [bytes, true];
   for (const edit of edits) {
@@ -110,7 +106,7 @@ export function hasRecordedFiles({ snapshot, editsSince }: Work): boolean {
   return snapshot !== null || editsSince.length > 0;
 }
 
-/** Rebuilding a worktree, refilling it after a power cut and cleaning it up all take a task's files from here. */
+/** Returns a task's files as the record tells them, for a rebuild, a refill after a power cut, or a clean-up. */
 export async function recordedFiles(
   repo: Repo,
   { snapshot, editsSince }: Pick<Work, 'snapshot' | 'editsSince'>,
