@@ -1,13 +1,14 @@
+import { headRef } from '../../core/git/refs';
 import type { Repo } from '../../core/git/repo';
 import { sandboxFor } from '../../core/sandbox';
 import { keySource } from '../../core/session/key-source';
-import { assertAtRest, assertCommitted } from '../../core/session/landing/workspace';
+import { assertAtRest, assertCommitted } from '../../core/session/landing/preconditions';
 import { planEvent, type Reading, takeReading } from '../../core/session/plan';
 import { proofChecks } from '../../core/session/proof/standing';
 import { nextHandle, openJob } from '../../core/session/record/jobs';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import { type DoneJob, type SessionState, WORKSPACE } from '../../core/session/record/state';
-import { headRef, openSource } from '../../core/session/source';
+import { openSource } from '../../core/session/source';
 import { ensureTarget, firstTerms } from '../../core/session/tilth-0.2/missing-facts';
 import { type Context, EXIT, type Result } from '../command';
 import { printCheck, reportDone } from '../landing/done-report';

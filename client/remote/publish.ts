@@ -1,8 +1,9 @@
 // Brings a remote's copy of a session's branch up to date, for both `push` and `pr`.
+import { headRef } from '../../core/git/refs';
 import type { Repo } from '../../core/git/repo';
 import { findRepo } from '../../core/session/cleanup/remains';
 import { SessionRecord } from '../../core/session/record/session-record';
-import { headRef, isPlaceholder, openSource } from '../../core/session/source';
+import { isPlaceholder, openSource } from '../../core/session/source';
 import { forkPoint, unrecordedPlaceholders } from '../../core/session/tilth-0.2/missing-facts';
 import { TilthError } from '../../core/system/errors';
 import { masked, type Secret } from '../../core/text/api-keys';

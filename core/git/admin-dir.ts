@@ -1,13 +1,15 @@
-// A worktree's admin dir, as gitrepository-layout(5) describes it. It is written here because
-// `git worktree add` trips over a concurrent one, and a kill leaves an entry that nobody can attribute.
+// This file writes a worktree's admin dir, as gitrepository-layout(5) describes it. `git worktree add` is not used: it
+// trips over a concurrent one, and a kill leaves an entry that nobody can attribute.
 import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { readText, writeText } from '../system/files';
+import { digest } from '../text/digest';
+import { headRef } from './refs';
+import { type Area, git } from './run';
 
-/** The path as git records it: with links resolved above `dir`, which need not exist. */
+/** Returns the path as git records it: with links resolved above `dir`, which need not exist. */
 export function canonical(dir: string): string {
   const { dir: parent, base } = path.parse(path.resolve(dir));
   return path.join(fs.existsSync(parent) ? fs.realpathSync(parent) : canonical(parent), base);
@@ -17,15 +19,14 @@ export function namesIn(dir: string): string[] {
   return fs.existsSync(dir) ? fs.readdirSync(dir) : [];
 }
 
-/** True if neither `dir` nor anything above it has been replaced by a link or a file. */
+/** Whether `dir` is a folder, and neither it nor anything above it has been replaced by a link. */
 export function isRealDir(dir: string): boolean {
   return fs.existsSync(dir) && fs.realpathSync(dir) === dir && fs.statSync(dir).isDirectory();
 }
 
 /** The name follows from the folder, so a retry finds what a kill left half made. */
 export function ownAdminDir(commonDir: string, dir: string): string {
-  const hash = createHash('sha256').update(dir).digest('hex').slice(0, 12);
-  return path.join(commonDir, 'worktrees', `tilth-${hash}`);
+  return path.join(commonDir, 'worktrees', `tilth-${digest(dir, 12)}`);
 }
 
 export function isRegisteredFor(adminDir: string, dir: string): boolean {
@@ -34,17 +35,17 @@ export function isRegisteredFor(adminDir: string, dir: string): boolean {
 }
 
 export function registeredAdminDirs(commonDir: string, dir: string): string[] {
-  const all = path.join(commonDir, 'worktrees');
+  const [all, home] = [path.join(commonDir, 'worktrees'), canonical(dir)];
   return namesIn(all)
     .map((name) => path.join(all, name))
-    .filter((adminDir) => isRegisteredFor(adminDir, dir));
+    .filter((adminDir) => isRegisteredFor(adminDir, home));
 }
 
 /** Registers the worktree only once `fill` is done, so that a half-made one is never opened. */
 export async function makeAdminDir(adminDir: string, dir: string, fill: () => Promise<void>): Promise<void> {
   const locked = path.join(adminDir, 'locked');
   fs.mkdirSync(adminDir, { recursive: true });
-  // Keeps the user's `git gc` from pruning it meanwhile.
+  // This file keeps the user's `git gc` from pruning the admin dir meanwhile.
   fs.writeFileSync(locked, 'initializing\n');
   writeText(path.join(adminDir, 'commondir'), '../..\n');
   if (fs.existsSync(path.join(adminDir, '../../reftable'))) fs.mkdirSync(path.join(adminDir, 'reftable'));
@@ -62,9 +63,8 @@ export async function writeGitFile(dir: string, gitDir: string): Promise<void> {
   fs.writeFileSync(file, link, { flag: 'wx' });
 }
 
-/** False if there was nothing. */
-export async function removeFolder(dir: string): Promise<boolean> {
-  if (!fs.lstatSync(dir, { throwIfNoEntry: false })) return false;
+export async function removeFolder(dir: string): Promise<void> {
+  if (!fs.lstatSync(dir, { throwIfNoEntry: false })) return;
   const remove = (): Promise<void> => fs.promises.rm(dir, { recursive: true, force: true, maxRetries: 2 });
   await remove().catch(async (error: unknown) => {
     if (!isRealDir(dir)) throw error;
@@ -72,5 +72,51 @@ export async function removeFolder(dir: string): Promise<boolean> {
     await promisify(execFile)('chmod', ['-R', 'u+rwX', dir]).catch(() => {});
     await remove();
   });
-  return true;
+}
+
+const UNFINISHED_REFS = ['AUTO_MERGE', 'CHERRY_PICK_HEAD', 'REBASE_HEAD', 'REVERT_HEAD'];
+
+/** These files are the rest of what a half-done merge, rebase or bisect leaves, and the locks of a killed git. */
+const UNFINISHED_FILES = /^(MERGE_|BISECT_|rebase-)|^(SQUASH_MSG|sequencer|(index|HEAD)\.lock)$/;
+
+const OPERATIONS: Record<string, string> = {
+  MERGE_HEAD: 'merge',
+  'rebase-merge': 'rebase',
+  'rebase-apply/applying': 'am',
+  'rebase-apply': 'rebase',
+  CHERRY_PICK_HEAD: 'cherry-pick',
+  REVERT_HEAD: 'revert',
+  BISECT_LOG: 'bisect',
+};
+
+/** Returns the git command that someone has begun here and not finished. */
+export function operationUnderWay(gitDir: string): string | null {
+  return Object.entries(OPERATIONS).find(([file]) => fs.existsSync(path.join(gitDir, file)))?.[1] ?? null;
+}
+
+/** Returns where a git command that ran in this worktree last moved HEAD. Our own moves leave no entry. */
+export function lastMoveOfHead(gitDir: string): string | null {
+  const entry = readText(path.join(gitDir, 'logs', 'HEAD'))
+    ?.trimEnd()
+    .split('\n')
+    .at(-1);
+  return entry?.split(' ')[1] ?? null;
+}
+
+/** Sets HEAD even if it is unreadable, and ends whatever operation was half done. */
+export async function writeHead(area: Area, commit: string, branch: string | null): Promise<void> {
+  const names = namesIn(area.gitDir);
+  for (const name of names.filter((name) => UNFINISHED_FILES.test(name) || UNFINISHED_REFS.includes(name))) {
+    fs.rmSync(path.join(area.gitDir, name), { recursive: true, force: true });
+  }
+  const file = path.join(area.gitDir, 'HEAD');
+  const ref = branch && headRef(branch);
+  if (!names.includes('reftable')) return writeText(file, ref ? `ref: ${ref}\n` : `${commit}\n`);
+
+  // With the reftable format the file is a fixed stub, and only git can write the refs.
+  writeText(file, 'ref: refs/heads/.invalid\n');
+  fs.rmSync(path.join(area.gitDir, 'reftable', 'tables.list.lock'), { force: true });
+  await git(area, ref ? ['symbolic-ref', 'HEAD', ref] : ['update-ref', '--no-deref', 'HEAD', commit]);
+  const input = UNFINISHED_REFS.map((name) => `delete ${name}\n`).join('');
+  await git(area, ['update-ref', '--no-deref', '--stdin'], { input });
 }

@@ -1,38 +1,28 @@
-// Writes working files, submodules included.
+// This file writes working files, submodules included.
 import fs from 'node:fs';
 import path from 'node:path';
 import { TilthError } from '../system/errors';
 import { readText, writeText } from '../system/files';
-import { namesIn, removeFolder, writeGitFile } from './admin-dir';
-import { writeHead } from './head';
+import { namesIn, removeFolder, writeGitFile, writeHead } from './admin-dir';
 import { readLeftOut, whyLeftOut } from './left-out';
-import { type Area, installIndex, type PrivateIndex, withIndex } from './private-index';
+import { GITLINK, pathsOf, readStatus, treeChanges } from './listings';
+import { cacheFiles, installIndex, type PrivateIndex, withIndex, withScratchIndex } from './private-index';
 import type { Repo } from './repo';
-import { fileAt, git, type GitError, isRefusal, recordBytes } from './run';
-import { refresh, takeSnapshot } from './snapshot';
-import { pathsOf, readStatus } from './status';
-import { obtainSubmodule, type Origin } from './submodule-source';
-import { isCloned, type Submodule, submodulesOf } from './submodules';
-import { GITLINK, treeChanges } from './trees';
+import { type Area, fileAt, git, type GitError, isRefusal, nulEnded } from './run';
+import { findChanges, refresh, writeTree } from './snapshot';
+import { isCloned, obtainSubmodule, type Origin, type Submodule, submodulesOf } from './submodules';
 
 export function originOf(repo: Repo): Origin {
   return { checkout: repo.root, gitDirs: [...new Set([repo.gitDir, repo.commonDir])], place: repo.place };
 }
 
-/** Says how far the last `advance` got. */
-function journalFile({ gitDir }: Area): string {
-  return path.join(gitDir, 'tilth', 'advance');
-}
+/** The journal says how far the last `advance` got. */
+const journalFile = (gitDir: string): string => path.join(gitDir, 'tilth', 'advance');
 
 /** Makes HEAD, the index and the unignored files those of `commit`. */
-export async function checkOut(
-  area: Area,
-  origin: Origin,
-  commit: string,
-  branch: string | null,
-): Promise<void> {
-  await writeHead(area, commit, branch);
-  await withIndex(area, commit, async (own) => {
+export async function checkOut(area: Area, origin: Origin, commit: string): Promise<void> {
+  await writeHead(area, commit, null);
+  await withScratchIndex(area, cacheFiles(area), async (own) => {
     await overwriteFiles(own, commit);
     installIndex(own, commit);
   });
@@ -41,7 +31,7 @@ export async function checkOut(
 }
 
 export async function restore(area: Area, origin: Origin, base: string, tree: string): Promise<void> {
-  fs.rmSync(journalFile(area), { force: true });
+  fs.rmSync(journalFile(area.gitDir), { force: true });
   await withIndex(area, base, (own) => overwriteFiles(own, tree));
   for (const submodule of await submodulesOf(area, tree)) await checkOutSubmodule(submodule, origin);
 }
@@ -50,8 +40,8 @@ async function overwriteFiles(own: PrivateIndex, tree: string): Promise<void> {
   const wasEmpty = namesIn(own.dir).length === 0;
   await git(own, ['read-tree', '--reset', '-u', tree]);
   if (wasEmpty) return;
-  // This comes second, so that the tree's own ignore rules decide what stays. Removing a stray
-  // .gitignore can bring more files to light.
+  // Cleaning comes second, so that the tree's own ignore rules decide what stays. Removing a stray .gitignore can bring
+  // more files to light.
   do await spareLeftOut(own, tree);
   while (await git(own, ['clean', '-ffd']));
 }
@@ -62,37 +52,37 @@ async function spareLeftOut(own: PrivateIndex, anyObject: string): Promise<void>
   if (list.copied.length + list.made.size === 0) return;
   const spared = (await readStatus(own)).filter((entry) => whyLeftOut(list, own, entry));
   const id = await git(own, ['rev-parse', anyObject]);
-  const lines = spared.map(({ path: record }) =>
-    record.endsWith('/') ? `${GITLINK} ${id}\t${record.slice(0, -1)}\0` : `100644 ${id}\t${record}\0`,
+  const lines = spared.map(({ path: rawPath }) =>
+    rawPath.endsWith('/') ? `${GITLINK} ${id}\t${rawPath.slice(0, -1)}` : `100644 ${id}\t${rawPath}`,
   );
-  await git(own, ['update-index', '-z', '--index-info'], { input: recordBytes(lines.join('')) });
+  await git(own, ['update-index', '-z', '--index-info'], { input: nulEnded(lines) });
 }
 
 /** Puts back those files of `tree` that have changed and that `pick` chooses, and names them. */
 export function revertFiles(area: Area, tree: string, pick: (file: Buffer) => boolean): Promise<string[]> {
   return withIndex(area, tree, async (own) => {
     const picked = (await refresh(own)).filter(
-      ({ path: record, tracked }) => tracked && tracked.indexMode !== GITLINK && pick(fileAt(area, record)),
+      ({ path: rawPath, tracked }) => tracked && tracked.indexMode !== GITLINK && pick(fileAt(area, rawPath)),
     );
-    const input = recordBytes(picked.map((entry) => `${entry.path}\0`).join(''));
+    const input = nulEnded(picked.map((entry) => entry.path));
     if (picked.length > 0) await git(own, ['checkout-index', '--force', '-z', '--stdin'], { input });
     return pathsOf(picked);
   });
 }
 
-export function isHalfAdvanced(area: Area): boolean {
-  return readText(journalFile(area))?.startsWith('started') ?? false;
+export function isHalfAdvanced(gitDir: string): boolean {
+  return readText(journalFile(gitDir))?.startsWith('started') ?? false;
 }
 
 async function checkOutSubmodule({ path: at, area, commit }: Submodule, parent: Origin): Promise<void> {
   const origin = await obtainSubmodule(parent, at, area, commit);
-  if (origin) await checkOut(area, origin, commit, null);
+  if (origin) await checkOut(area, origin, commit);
 }
 
 export async function advance(area: Area, origin: Origin, from: string, to: string): Promise<void> {
   const [started, finished] = [`started ${from} ${to}`, `finished ${from} ${to}`];
-  const journal = readText(journalFile(area));
-  // After a cut, files are half written, and look like edits.
+  const journal = readText(journalFile(area.gitDir));
+  // After an interrupted try, files are half written, and look like edits.
   const obstacle = journal === started ? null : await obstacleTo(area, from, to);
   if (obstacle && journal === finished) return;
   if (obstacle) {
@@ -101,7 +91,7 @@ export async function advance(area: Area, origin: Origin, from: string, to: stri
     });
   }
 
-  writeText(journalFile(area), started);
+  writeText(journalFile(area.gitDir), started);
   const before = await submodulesOf(area, from);
   const after = await submodulesOf(area, to);
   for (const { path: at, area: inner } of before) {
@@ -117,7 +107,7 @@ export async function advance(area: Area, origin: Origin, from: string, to: stri
     const old = before.find(({ path: at }) => at === submodule.path);
     await advanceSubmodule(submodule, origin, old && isCloned(old) ? old.commit : null);
   }
-  writeText(journalFile(area), finished);
+  writeText(journalFile(area.gitDir), finished);
 }
 
 async function advanceSubmodule(submodule: Submodule, parent: Origin, from: string | null): Promise<void> {
@@ -129,7 +119,7 @@ async function advanceSubmodule(submodule: Submodule, parent: Origin, from: stri
   await advance(area, origin, from, commit);
 }
 
-/** Git's refusal, if the move would lose an edit. */
+/** Returns git's refusal, if the move would lose an edit. */
 async function obstacleTo(area: Area, from: string, to: string): Promise<GitError | null> {
   try {
     await withIndex(area, from, async (own) => {
@@ -140,7 +130,9 @@ async function obstacleTo(area: Area, from: string, to: string): Promise<GitErro
   } catch (error) {
     if (!isRefusal(error)) throw error;
     // Files that are already as they will be are no edits.
-    const { tree } = await takeSnapshot(area, area.gitDir, to);
+    const tree = await withIndex(area, to, async (own) =>
+      writeTree(own, await findChanges(own, readLeftOut(area))),
+    );
     const unlike = new Set((await treeChanges(area, tree, to)).map((change) => change.path));
     return (await treeChanges(area, from, to)).some((change) => unlike.has(change.path)) ? error : null;
   }

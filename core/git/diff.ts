@@ -1,32 +1,118 @@
-// The diff between two trees: which files are shown, which are only listed, and whether it all fits.
+// This file reads the diff between two trees: which files are shown, which are only listed, and whether it all fits.
+import os from 'node:os';
 import path from 'node:path';
-import { globMatcher } from '../inputs/feature/globs';
-import type { Project } from '../inputs/feature/model';
-import { hasBinaryName, isBinary } from './binary';
+import { fromByteString } from '../text/bytes';
+import { counted } from '../text/format';
 import { Blobs, type ContentOf, LARGEST_READ_BYTES } from './blobs';
-import { fileDiff, type FileDiff, type Omission, quotedPath, type Showing, summarised } from './file-diff';
-import { compareTexts, type Room, type TextPair } from './hunks';
-import { isLockFile } from './lock-files';
+import { decoded, hasBinaryName, isBinary, isLockFile } from './content';
+import { compareTexts, type Hunks, type Room, type TextPair } from './hunks';
+import { ABSENT, type Entry, pathsOf, type TreeChange, treeChanges } from './listings';
 import type { Repo } from './repo';
-import { type Place, recordText } from './run';
-import { ABSENT, type Entry, type TreeChange, treeChanges } from './trees';
-import { decoded } from './visible-text';
+import type { Place } from './run';
 
-export type { FileDiff };
-export type DiffRules = Pick<Project, 'generated' | 'maxDiffMb'>;
+/** These are the reasons why a file's content may not be shown. */
+export const OMISSIONS = ['binary', 'lock file', 'generated', 'deleted', 'moved', 'too large'] as const;
+export type Omission = (typeof OMISSIONS)[number];
 
-export interface Diff {
-  files: FileDiff[];
-  /** The files that count towards the limits, with the size of their changed text. */
-  counted: { path: string; bytes: number }[];
-  /** The limit that the diff is over. Some files are then omitted as too large. */
-  exceeds: 'files' | 'bytes' | null;
+/** This is one file of a diff, as it is reviewed, recorded and viewed. */
+export interface FileDiff {
+  /** The path ends in a slash where one entry stands for many omitted files of a folder. */
+  path: string;
+  /** Only the lines that the patch shows are counted. */
+  added: number;
+  removed: number;
+  /** This is the file's size, or its old size if it was deleted. */
+  bytes: number;
+  omitted: Omission | null;
+  /** An omitted file's patch has only the header, and any text that a binary has replaced. */
+  patch: string;
 }
 
-/** A changed file on its way to being shown or omitted. */
-interface Item extends TreeChange, Showing {
-  /** The size of its changed text, once measured. */
+/** An item is a changed file on its way to being shown or omitted. */
+interface Item extends TreeChange {
+  omitted?: Omission;
+  hunks?: Hunks;
+  /** These further lines of the header say what the hunks do not. */
+  notes?: string[];
+  /** This is the size of its changed text, once measured. */
   changedBytes?: number;
+}
+
+export function quotedPath(name: string): string {
+  return /[\p{Cc}"\\]/u.test(name) ? JSON.stringify(name) : name;
+}
+
+function fileDiff(
+  { path: rawPath, before, after, omitted, hunks, notes = [] }: Item,
+  bytes: number,
+): FileDiff {
+  const path = fromByteString(rawPath);
+  const [a, b] = [quotedPath(`a/${path}`), quotedPath(`b/${path}`)];
+  const [isNew, isDeleted] = [before.mode === ABSENT, after.mode === ABSENT];
+  const header = [`diff --git ${a} ${b}`];
+  if (isNew) header.push(`new file mode ${after.mode}`);
+  else if (isDeleted) header.push(`deleted file mode ${before.mode}`);
+  else if (before.mode !== after.mode) header.push(`old mode ${before.mode}`, `new mode ${after.mode}`);
+  header.push(...notes);
+  if (hunks?.text) header.push(`--- ${isNew ? '/dev/null' : a}`, `+++ ${isDeleted ? '/dev/null' : b}`);
+  const { added = 0, removed = 0, text = '' } = hunks ?? {};
+  return { path, added, removed, bytes, omitted: omitted ?? null, patch: `${header.join('\n')}\n${text}` };
+}
+
+/** Returns the folder that holds `file`, or its ancestor that is `depth` levels down. */
+export function folderOf(file: string, depth: number): string {
+  return `${file.split('/').slice(0, -1).slice(0, depth).join('/') || '.'}/`;
+}
+
+const MOST_LISTED = 500;
+const DEEPEST_FOLDER = 8;
+
+function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map(items.map((item): [string, T[]] => [keyOf(item), []]));
+  for (const item of items) groups.get(keyOf(item))!.push(item);
+  return groups;
+}
+
+function groupedAt(files: FileDiff[], depth: number): FileDiff[][] {
+  return [...groupBy(files, (file) => `${file.omitted} ${folderOf(file.path, depth)}`).values()];
+}
+
+function folderDiff(files: FileDiff[], depth: number): FileDiff {
+  const { path: first, omitted } = files[0]!;
+  const path = folderOf(first, depth);
+  const bytes = files.reduce((all, file) => all + file.bytes, 0);
+  const patch = `${counted(files.length, 'file')} under ${quotedPath(path)}\n`;
+  return { path, added: 0, removed: 0, bytes, omitted, patch };
+}
+
+/** Returns a list of bounded length for any number of omitted files: the fullest folders become one entry each. */
+export function summarised(omitted: FileDiff[]): FileDiff[] {
+  if (omitted.length <= MOST_LISTED) return omitted;
+  let depth = DEEPEST_FOLDER;
+  let groups = groupedAt(omitted, depth);
+  while (groups.length > MOST_LISTED / 2) groups = groupedAt(omitted, --depth);
+  let spare = MOST_LISTED - groups.length;
+  return groups
+    .sort((a, b) => a.length - b.length)
+    .flatMap((group) => ((spare -= group.length - 1) >= 0 ? group : folderDiff(group, depth)));
+}
+
+export interface DiffRules {
+  maxDiffMb: number;
+  /** Whether a program wrote the file, so that it is listed and not shown. */
+  isGenerated(path: string): boolean;
+  /** The texts to compare are written to this folder for a moment. */
+  tempDir: string;
+}
+
+export interface Diff {
+  /** Every changed path is here, shown or not. */
+  paths: string[];
+  files: FileDiff[];
+  /** These files count towards the limits, each with the size of its changed text. */
+  counted: { path: string; bytes: number }[];
+  /** The diff is over this limit. Some files are then omitted as too large. */
+  exceeds: 'files' | 'bytes' | null;
 }
 
 const NOTHING: Entry = { mode: ABSENT, id: '' };
@@ -34,44 +120,38 @@ const FILES_PER_MB = 2000;
 /** Deleted and moved files bring in no new content, so only this much of them is shown. */
 const MOST_OLD_CONTENT = { files: 200, bytes: 200_000 };
 /** A person can page through more than a review can pay for. */
-const FOR_VIEWING: DiffRules = { generated: [], maxDiffMb: 5 };
+const MAX_VIEWED_MB = 5;
 
-export function diffLimits({ maxDiffMb }: DiffRules): { files: number; bytes: number } {
+export function diffLimits({ maxDiffMb }: { maxDiffMb: number }): { files: number; bytes: number } {
   return { files: Math.round(Math.max(1, maxDiffMb) * FILES_PER_MB), bytes: Math.round(maxDiffMb * 2 ** 20) };
 }
 
 const latest = ({ before, after }: TreeChange): Entry => (after.mode === ABSENT ? before : after);
 
-function omitMachineWritten(items: Item[], { generated }: DiffRules): void {
-  const isGenerated = globMatcher(generated);
+function omitMachineWritten(items: Item[], { isGenerated }: DiffRules): void {
   // A link is always shown: under a lock file's name, it could lead anywhere.
   for (const item of items.filter((each) => latest(each).mode.startsWith('100'))) {
     if (isLockFile(item.path)) item.omitted = 'lock file';
-    else if (isGenerated(recordText(item.path))) item.omitted = 'generated';
+    else if (isGenerated(fromByteString(item.path))) item.omitted = 'generated';
   }
 }
 
 /** Finds the deleted files, and the new ones that are a deleted file of the same type under another name. */
 function findOldContent(items: Item[]): Map<Item, Omission> {
   const identity = (item: Item): string => `${latest(item).id} ${path.posix.extname(item.path)}`;
-  const found = new Map<Item, Omission>();
-  const sources = new Map<string, Item[]>();
-  for (const item of items.filter(({ after }) => after.mode === ABSENT)) {
-    found.set(item, 'deleted');
-    const same = sources.get(identity(item)) ?? [];
-    sources.set(identity(item), same);
-    same.push(item);
-  }
+  const deleted = items.filter(({ after }) => after.mode === ABSENT);
+  const found = new Map<Item, Omission>(deleted.map((item) => [item, 'deleted']));
+  const sources = groupBy(deleted, identity);
   for (const item of items.filter(({ before }) => before.mode === ABSENT).reverse()) {
     const source = sources.get(identity(item))?.pop();
     if (!source) continue;
     found.set(item, 'moved');
-    item.notes = [`same content as ${quotedPath(recordText(source.path))}`];
+    item.notes = [`same content as ${quotedPath(fromByteString(source.path))}`];
   }
   return found;
 }
 
-/** The texts to compare. A side that is binary has none, and the item notes what that leaves out. */
+/** Returns the texts to compare. A side that is binary has none, and the item notes what that leaves out. */
 function textsOf(item: Item, [before, after]: Entry[], contentOf: ContentOf): TextPair {
   const [old, now] = [before!, after!].map((entry) => {
     const content = contentOf(entry);
@@ -88,7 +168,7 @@ function textsOf(item: Item, [before, after]: Entry[], contentOf: ContentOf): Te
 }
 
 /** Gives each item its hunks while `bytes` of changed text last. Returns the items that did not fit. */
-async function show(place: Place, blobs: Blobs, items: Item[], bytes: number): Promise<Item[]> {
+async function show(outside: Place, blobs: Blobs, items: Item[], bytes: number): Promise<Item[]> {
   // Cutting a large file down is like deleting it and writing a small one.
   const isReplaced = ({ before, after }: Item): boolean =>
     blobs.size(before) > Math.min(blobs.size(after) + bytes, LARGEST_READ_BYTES);
@@ -100,7 +180,7 @@ async function show(place: Place, blobs: Blobs, items: Item[], bytes: number): P
   const room: Room = { changed: bytes, context: bytes };
   const unread = await blobs.read(changed, sidesOf, async (batch, contentOf) => {
     const pairs = batch.map((item) => textsOf(item, sidesOf(item), contentOf));
-    for (const [at, { hunks, changedBytes }] of (await compareTexts(place, pairs, room)).entries())
+    for (const [at, { hunks, changedBytes }] of (await compareTexts(outside, pairs, room)).entries())
       Object.assign(batch[at]!, { hunks, changedBytes });
   });
   for (const item of unread) {
@@ -111,13 +191,13 @@ async function show(place: Place, blobs: Blobs, items: Item[], bytes: number): P
 }
 
 /** Shows the smallest of the deleted and moved files, and omits the rest. */
-async function showOldContent(place: Place, blobs: Blobs, found: Map<Item, Omission>): Promise<void> {
+async function showOldContent(outside: Place, blobs: Blobs, found: Map<Item, Omission>): Promise<void> {
   const sizeOf = (item: Item): number => blobs.size(latest(item));
   let total = 0;
   const smallest = [...found.keys()]
     .sort((a, b) => sizeOf(a) - sizeOf(b))
     .filter((item, at) => at < MOST_OLD_CONTENT.files && (total += sizeOf(item)) <= MOST_OLD_CONTENT.bytes);
-  await show(place, blobs, smallest, MOST_OLD_CONTENT.bytes);
+  await show(outside, blobs, smallest, MOST_OLD_CONTENT.bytes);
   for (const [item, omission] of found) if (!item.hunks) item.omitted ??= omission;
 }
 
@@ -128,29 +208,30 @@ async function showOldContent(place: Place, blobs: Blobs, found: Map<Item, Omiss
 export async function readDiff({ place }: Repo, from: string, to: string, rules: DiffRules): Promise<Diff> {
   const limits = diffLimits(rules);
   const items: Item[] = await treeChanges(place, from, to);
-  const blobs = await Blobs.of(
-    place,
-    items.flatMap(({ before, after }) => [before, after]),
-  );
+  const entries = items.flatMap(({ before, after }) => [before, after]);
+  const blobs = await Blobs.of(place, entries);
   omitMachineWritten(items, rules);
   const oldContent = findOldContent(items.filter(({ omitted }) => !omitted));
-  const counted = items.filter((item) => !item.omitted && !oldContent.has(item));
+  const reviewed = items.filter((item) => !item.omitted && !oldContent.has(item));
 
-  const areTooMany = counted.length > limits.files;
-  const tooLarge = areTooMany ? counted : await show(place, blobs, counted, limits.bytes);
+  const outside = { ...place, dir: rules.tempDir };
+  const areTooMany = reviewed.length > limits.files;
+  const tooLarge = areTooMany ? reviewed : await show(outside, blobs, reviewed, limits.bytes);
   for (const item of tooLarge) item.omitted = 'too large';
-  await showOldContent(place, blobs, oldContent);
+  await showOldContent(outside, blobs, oldContent);
 
-  const files = items.map((item) => fileDiff(item, blobs.size(latest(item)), item));
+  const files = items.map((item) => fileDiff(item, blobs.size(latest(item))));
   const isListed = ({ omitted }: FileDiff): boolean => omitted !== null && omitted !== 'binary';
   const listed = summarised(files.filter(isListed));
   return {
+    paths: pathsOf(items),
     files: [...files.filter((file) => !isListed(file)), ...listed].sort((a, b) => (a.path < b.path ? -1 : 1)),
-    counted: counted.map((item) => ({ path: recordText(item.path), bytes: item.changedBytes ?? 0 })),
+    counted: reviewed.map((item) => ({ path: fromByteString(item.path), bytes: item.changedBytes ?? 0 })),
     exceeds: areTooMany ? 'files' : tooLarge.length > 0 ? 'bytes' : null,
   };
 }
 
 export async function diffTrees(repo: Repo, from: string, to: string): Promise<FileDiff[]> {
-  return (await readDiff(repo, from, to, FOR_VIEWING)).files;
+  const rules = { maxDiffMb: MAX_VIEWED_MB, isGenerated: () => false, tempDir: os.tmpdir() };
+  return (await readDiff(repo, from, to, rules)).files;
 }

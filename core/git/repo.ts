@@ -3,19 +3,31 @@ import path from 'node:path';
 import { TilthError } from '../system/errors';
 import { readText } from '../system/files';
 import type { Env } from '../system/home';
-import { type GitConfig, readConfig, worktreeConfig } from './config';
-import { git, gitAgrees, GitError, gitRecords, isRefusal, type Place, recordText } from './run';
-import { pathsOf, readStatus } from './status';
-import { treeChanges, treeEntries } from './trees';
-import { deleteRefs, setRef } from './update-refs';
+import { fromByteString } from '../text/bytes';
+import { pathsOf, readStatus, treeChanges, treeEntries } from './listings';
+import { branchOf, deleteRefs, readLooseRef, readRef, setRef } from './refs';
+import {
+  type Area,
+  git,
+  gitAgrees,
+  type GitConfig,
+  GitError,
+  gitLines,
+  isObjectId,
+  isRefusal,
+  type Place,
+  readConfig,
+  unlessRefusal,
+  worktreeConfig,
+} from './run';
 
 export interface CommitSpec {
   tree: string;
   parents: string[];
   message: string;
-  /** False for scratch commits. Otherwise the user's `commit.gpgsign` decides. */
+  /** Scratch commits set this to false. Otherwise the user's `commit.gpgsign` decides. */
   sign?: boolean;
-  /** For a commit that is made again in someone else's name. */
+  /** A commit that is made again keeps its first author. */
   author?: { name: string; email: string; date: string };
 }
 
@@ -25,19 +37,26 @@ export interface LoggedCommit {
   parents: string[];
 }
 
+export interface Head {
+  commit: string;
+  /** The branch is null when HEAD is detached. */
+  branch: string | null;
+}
+
 const FALLBACK_NAME = 'Tilth';
 const FALLBACK_EMAIL = 'tilth@localhost';
-
-const isOurBranch = (rev: string): boolean => /^refs\/heads\/session\/\d{8}-\d{6}-[0-9a-f]{6}$/.test(rev);
 
 /** commit-tree does not read this setting by itself. */
 const wantsSignature = (settings: GitConfig): boolean =>
   /^(true|yes|on|1)$/i.test(settings.get('commit.gpgsign') ?? '');
 
-/** The user's repository, seen from their checkout. */
+/** This is the user's repository, seen from their checkout. */
 export class Repo {
-  readonly place: Place;
-  private forWorktrees: string[] | undefined;
+  readonly place: Area;
+  private firstSettings: GitConfig | undefined;
+  /** A commit never changes, so git is not asked again for a tree or a first parent that is known. */
+  private readonly trees = new Map<string, string>();
+  private readonly firstParents = new Map<string, string | undefined>();
 
   private constructor(
     readonly root: string,
@@ -48,7 +67,7 @@ export class Repo {
     this.place = { dir: root, gitDir, env };
   }
 
-  /** `dir` is any folder inside a checkout. */
+  /** Opens the repo from any folder inside a checkout. */
   static async open(dir: string, env: Env): Promise<Repo> {
     const repo = await Repo.find(dir, env);
     if (repo) return repo;
@@ -77,78 +96,103 @@ export class Repo {
     return git(this.place, args, options);
   }
 
-  /** The commit that `rev` names, which may be any text. */
+  /** Returns the commit that `rev` names, or null. `rev` may be any text. */
   async resolve(rev: string): Promise<string | null> {
     if (rev.includes('\0')) return null;
-    // A session asks for its branch at every turn, and git would only read this same file.
-    const loose = isOurBranch(rev) && readText(path.join(this.commonDir, rev));
-    if (loose && /^[0-9a-f]{40,}\n$/.test(loose)) return loose.trim();
-    const verify = (name: string): Promise<string> =>
-      git(this.place, ['rev-parse', '--quiet', '--verify', '--end-of-options', name]);
-    try {
-      // A suffix would become part of the text that `:/text` searches for.
-      const commit = await verify(rev.startsWith(':/') ? rev : `${rev}^{commit}`);
-      return /^[0-9a-f]+$/.test(commit) ? commit : null;
-    } catch (error) {
-      if (isRefusal(error)) return null;
-      throw error;
-    }
+    const loose =
+      rev === 'HEAD' ? this.looseHead(this.gitDir)?.commit : branchOf(rev) && readLooseRef(this, rev);
+    if (loose) return loose;
+    // A suffix would become part of the text that `:/text` searches for.
+    const name = rev.startsWith(':/') ? rev : `${rev}^{commit}`;
+    const args = ['rev-parse', '--quiet', '--verify', '--end-of-options', name];
+    const found = await this.git(args).catch(unlessRefusal);
+    return found && isObjectId(found) ? found : null;
   }
 
-  /** False for an object that `git gc` has pruned. */
-  has(object: string): Promise<boolean> {
-    return gitAgrees(this.place, ['cat-file', '-e', '--end-of-options', object]);
+  /** Returns false for an object that `git gc` has pruned. */
+  async has(id: string): Promise<boolean> {
+    const isLoose =
+      isObjectId(id) && fs.existsSync(path.join(this.commonDir, 'objects', id.slice(0, 2), id.slice(2)));
+    return isLoose || gitAgrees(this.place, ['cat-file', '-e', '--end-of-options', id]);
   }
 
-  treeOf(commit: string): Promise<string> {
-    return this.git(['rev-parse', '--verify', '--end-of-options', `${commit}^{tree}`]);
+  async treeOf(rev: string): Promise<string> {
+    const tree =
+      this.trees.get(rev) ?? (await this.git(['rev-parse', '--verify', '--end-of-options', `${rev}^{tree}`]));
+    if (isObjectId(rev)) this.trees.set(rev, tree);
+    return tree;
   }
 
-  /** Null when detached. */
+  /** Returns null when HEAD is detached. */
   async currentBranch(): Promise<string | null> {
-    return (await this.git(['branch', '--show-current'])) || null;
+    return this.looseHead(this.gitDir)?.branch ?? ((await this.git(['branch', '--show-current'])) || null);
   }
 
-  isAncestor(ancestor: string, of: string): Promise<boolean> {
+  /** Returns the HEAD of the worktree that has this git dir, or null if it is unborn or unreadable. */
+  async head(gitDir: string): Promise<Head | null> {
+    const loose = this.looseHead(gitDir);
+    if (loose) return loose;
+    const args = ['rev-parse', 'HEAD^{commit}', '--symbolic-full-name', 'HEAD', '--'];
+    const shown = await git({ ...this.place, gitDir }, args).catch(unlessRefusal);
+    const [commit, ref = ''] = shown?.split('\n') ?? [];
+    return commit ? { commit, branch: branchOf(ref) } : null;
+  }
+
+  async isAncestor(ancestor: string, of: string): Promise<boolean> {
+    for (let commit = this.firstParents.get(of); commit; commit = this.firstParents.get(commit))
+      if (commit === ancestor) return true;
     return gitAgrees(this.place, ['merge-base', '--is-ancestor', '--end-of-options', ancestor, of]);
   }
 
-  /** `from..to`, oldest first: along first parents, or with the commits that were `merged` in too. */
+  /** Lists `from..to`, oldest first: along first parents, or with the commits that were `merged` in too. */
   async log(from: string, to: string, { merged = false } = {}): Promise<LoggedCommit[]> {
-    const flags = [
-      merged ? '--topo-order' : '--first-parent',
-      '--reverse',
-      '--no-commit-header',
-      '--format=%H%x00%s%x00%P',
-    ];
+    const order = [merged ? '--topo-order' : '--first-parent', '--reverse'];
+    const flags = [...order, '--no-commit-header', '--format=%H%x00%s%x00%P'];
     const text = await this.git(['rev-list', ...flags, '--end-of-options', `${from}..${to}`, '--']);
     return (text ? text.split('\n') : []).map((line) => {
-      const [commit = '', subject = '', parents] = line.split('\0');
-      return { commit, subject, parents: parents ? parents.split(' ') : [] };
+      const [commit = '', subject = '', ids] = line.split('\0');
+      const parents = ids ? ids.split(' ') : [];
+      this.firstParents.set(commit, parents[0]);
+      return { commit, subject, parents };
     });
   }
 
-  /** In the user's checkout. Not even the index is written. */
+  /** Lists the uncommitted paths of the user's checkout, and writes nothing there, not even the index. */
   async uncommittedPaths(): Promise<string[]> {
     return pathsOf(await readStatus(this.place, 'none'));
   }
 
   async commitTree({ tree, parents, message, sign = true, author }: CommitSpec): Promise<string> {
-    const settings = await readConfig(this.place);
-    const signed = sign && wantsSignature(settings);
-    const flags = [...(signed ? ['-S'] : []), ...parents.flatMap((parent) => ['-p', parent])];
+    // A commit for a branch follows the settings as they are now, since the user may have just mended them.
+    const settings = await (sign ? readConfig(this.place) : this.settings());
+    const flags = parents.flatMap((parent) => ['-p', parent]);
+    if (sign && wantsSignature(settings)) flags.unshift('-S');
     const input = `${message.replaceAll('\0', '').trimEnd()}\n`;
     const env = author && {
       GIT_AUTHOR_NAME: author.name,
       GIT_AUTHOR_EMAIL: author.email,
       GIT_AUTHOR_DATE: author.date,
     };
-    return git(this.withIdentity(settings), ['commit-tree', ...flags, tree], { input, env });
+    const commit = await git(this.withIdentity(settings), ['commit-tree', ...flags, tree], { input, env });
+    this.trees.set(commit, tree);
+    this.firstParents.set(commit, parents[0]);
+    return commit;
+  }
+
+  /** Adds `tree` to the chain of commits at `ref`, which keeps all of them from `git gc`. A retry adds nothing. */
+  async extendChain(ref: string, tree: string): Promise<void> {
+    const link = (files: string, parents: string[]): Promise<string> =>
+      this.commitTree({ tree: files, parents, message: 'Snapshot', sign: false });
+    const found = await readRef(this, ref);
+    // Earlier releases pointed the ref at a bare tree, which becomes the first commit.
+    let last = found && found === (await this.treeOf(found)) ? await link(found, []) : found;
+    if (!last || (await this.treeOf(last)) !== tree) last = await link(tree, last ? [last] : []);
+    if (last !== found) await this.setRef(ref, last);
   }
 
   /** Throws if commits are to be signed and cannot be. The commit that it tries is left for git to collect. */
   async assertCanSign(): Promise<void> {
-    if (!wantsSignature(await readConfig(this.place))) return;
+    if (!wantsSignature(await this.settings())) return;
     const tree = await this.git(['mktree'], { input: '' });
     await this.commitTree({ tree, parents: [], message: 'Try the signing key' }).catch((error: unknown) => {
       if (!isRefusal(error)) throw error;
@@ -165,42 +209,54 @@ export class Repo {
     await git(this.withIdentity(await readConfig(this.place)), args, { input: text });
   }
 
-  /** `expected` is where the ref must be now; null if it must not exist. Being at `target` already is fine. */
+  /** `expected` is where the ref must be now, or null if it must not exist. A ref that is at `target` is fine. */
   setRef(ref: string, target: string, expected?: string | null): Promise<void> {
     return setRef(this, ref, target, expected);
   }
 
-  /** That ref, or all under it. */
+  /** Deletes that ref, or all refs under it. */
   deleteRefs(prefix: string): Promise<void> {
     return deleteRefs(this, prefix);
   }
 
-  /** A rename gives both of its paths. */
+  /** Lists the paths that differ between two trees. A rename gives both of its paths. */
   async changedPaths(from: string, to: string): Promise<string[]> {
     return pathsOf(await treeChanges(this.place, from, to));
   }
 
-  /** `id` stands for the mode and the content. */
+  /** Lists the files of a tree. Each `id` stands for the mode and the content. */
   async listTree(tree: string): Promise<{ path: string; id: string }[]> {
     const entries = await treeEntries(this.place, tree);
-    return entries.map(({ path, mode, id }) => ({ path: recordText(path), id: `${mode} ${id}` }));
+    return entries.map(({ path, mode, id }) => ({ path: fromByteString(path), id: `${mode} ${id}` }));
   }
 
-  /** Touches no worktree. With conflicts, the tree holds their markers. */
+  /** Merges two commits without a worktree. If there are conflicts, the tree holds their markers. */
   async merge(ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
     const flags = ['--write-tree', '-z', '--name-only', '--no-messages'];
     const args = ['merge-tree', ...flags, '--end-of-options', ours, theirs];
-    const [tree, ...conflicts] = await gitRecords(this.place, args, { allow: 1 });
+    const [tree, ...conflicts] = await gitLines(this.place, args, { allow: 1 });
     if (!tree) throw new GitError('merge-tree', 1, `${ours} and ${theirs} are not both commits`);
-    return { tree, conflicts: conflicts.map(recordText) };
+    return { tree, conflicts: conflicts.map(fromByteString) };
   }
 
-  /** Read once, since every snapshot needs it. */
+  /** Returns git's settings as they were when first asked for. */
+  async settings(): Promise<GitConfig> {
+    return (this.firstSettings ??= await readConfig(this.place));
+  }
+
+  /** Returns the settings for git among files that the model writes. */
   async worktreeConfig(): Promise<string[]> {
-    return (this.forWorktrees ??= await worktreeConfig(this.place));
+    return worktreeConfig(this.root, await this.settings());
   }
 
-  /** `author.name`, `GIT_AUTHOR_NAME` and their like still win over this. */
+  /** Reads a HEAD that is on a branch with a file of its own. Returns null if only git can tell. */
+  private looseHead(gitDir: string): Head | null {
+    const ref = /^ref: (refs\/heads\/.+)\n$/.exec(readText(path.join(gitDir, 'HEAD')) ?? '')?.[1];
+    const commit = ref && readLooseRef(this, ref);
+    return commit ? { commit, branch: branchOf(ref) } : null;
+  }
+
+  /** Fills in a missing identity. `author.name`, `GIT_AUTHOR_NAME` and their like still win over it. */
   private withIdentity(settings: GitConfig): Place {
     const config = [
       `user.name=${settings.get('user.name') || FALLBACK_NAME}`,

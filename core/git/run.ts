@@ -1,30 +1,35 @@
-// The one way this layer runs git. simple-git is not used here: it sleeps 50 ms when git prints nothing.
+// Every git command of this layer runs through this file. simple-git is not used: it sleeps 50 ms when git prints
+// nothing.
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { currentSignal } from '../system/cancellation';
-import { TilthError } from '../system/errors';
+import { isDiskFull, TilthError } from '../system/errors';
 import type { Env } from '../system/home';
+import { bytesOf } from '../text/bytes';
 
-/** Where and how git runs. */
+/** A place says where and how git runs. */
 export interface Place {
-  /** The top of the working files. */
+  /** This is the top of the working files. */
   dir: string;
   /** Null lets git search from `dir`, which is only for folders that the user named. */
   gitDir: string | null;
   env: Env;
-  /** Settings as `key=value`, which win over every config file. */
+  /** These settings, each `key=value`, win over every config file. */
   config?: string[];
   index?: string;
 }
 
+/** An area is working files with a known git dir. A model may write the files, and never the git dir. */
+export type Area = Place & { gitDir: string };
+
 export interface RunOptions {
   input?: string | Buffer;
-  /** Variables for this call alone. */
+  /** These variables are for this call alone. */
   env?: Env;
-  /** An exit code that is an answer, not a failure. */
+  /** This exit code is an answer, and not a failure. */
   allow?: number;
-  /** For a listing of files that a model can multiply, and that would otherwise fill the memory. */
+  /** Set this for a listing of files that a model can multiply, which would otherwise fill the memory. */
   bounded?: boolean;
 }
 
@@ -39,15 +44,19 @@ export class GitError extends TilthError {
   }
 }
 
-/** Git ran to its end and said no, as opposed to being killed or not starting. */
+/** Whether git ran to its end and said no. A git that was killed, did not start or ran out of disk has not refused. */
 export function isRefusal(error: unknown): error is GitError {
-  return error instanceof GitError && error.exitCode !== null;
+  return error instanceof GitError && error.exitCode !== null && !isDiskFull(error);
 }
 
-/** For `catch`, where git's no leaves nothing to do. */
-export function unlessRefusal(error: unknown): void {
-  if (!isRefusal(error)) throw error;
+/** This handler for `catch` turns a refusal into null, and throws any other error again. */
+export function unlessRefusal(error: unknown): null {
+  if (isRefusal(error)) return null;
+  throw error;
 }
+
+/** Whether the text is the whole id of an object. Unlike a name such as HEAD, an id never changes its meaning. */
+export const isObjectId = (text: string): boolean => /^[0-9a-f]{40,}$/.test(text);
 
 const ALWAYS = [
   'core.hooksPath=/dev/null',
@@ -66,7 +75,7 @@ const MAX_LISTING = { bytes: 16 * 2 ** 20, files: 100_000 };
 const BOUNDED_MEMORY = { GIT_ALLOC_LIMIT: '512m' };
 const FATAL = 128;
 
-/** A refusal of ours, which callers are to take as they would one of git's. */
+/** Makes a refusal of ours, which callers are to take as they would one of git's. */
 export function refusal(command: string | undefined, words: string): GitError {
   return new GitError(command, FATAL, words);
 }
@@ -133,7 +142,7 @@ export async function git(place: Place, args: string[], options?: RunOptions): P
   return (await gitBytes(place, args, options)).toString().trim();
 }
 
-/** For commands that say no with exit code 1. */
+/** Runs a command that says no with exit code 1. */
 export async function gitAgrees(place: Place, args: string[]): Promise<boolean> {
   try {
     await gitBytes(place, args);
@@ -144,30 +153,60 @@ export async function gitAgrees(place: Place, args: string[]): Promise<boolean> 
   }
 }
 
-/** NUL-ended records with one character to a byte, so that any path can go back to git unharmed. */
-export async function gitRecords(place: Place, args: string[], options?: RunOptions): Promise<string[]> {
+/** Returns the lines of a command that takes `-z`, as byte strings, so that any path can go back to git unharmed. */
+export async function gitLines(place: Place, args: string[], options?: RunOptions): Promise<string[]> {
   const listing = await gitBytes(place, args, options);
-  const records = listing
+  const lines = listing
     .toString('latin1')
     .split('\0', options?.bounded ? MAX_LISTING.files + 2 : -1)
     .slice(0, -1);
-  if (options?.bounded && records.length > MAX_LISTING.files) throw tooManyFiles(args[0], listing);
-  return records;
+  if (options?.bounded && lines.length > MAX_LISTING.files) throw tooManyFiles(args[0], listing);
+  return lines;
 }
 
-export function recordBytes(record: string): Buffer {
-  return Buffer.from(record, 'latin1');
+/** Turns byte strings into the input of a git command that takes `-z`. */
+export function nulEnded(lines: string[]): Buffer {
+  return bytesOf(lines.map((line) => `${line}\0`).join(''));
 }
 
-export function recordOf(text: string): string {
-  return Buffer.from(text).toString('latin1');
+/** Returns the full path of a working file that git has listed. */
+export function fileAt({ dir }: Place, rawPath: string): Buffer {
+  return Buffer.concat([Buffer.from(`${dir}/`), bytesOf(rawPath)]);
 }
 
-/** The working file that a record names. */
-export function fileAt({ dir }: Place, record: string): Buffer {
-  return Buffer.concat([Buffer.from(`${dir}/`), recordBytes(record)]);
+export type GitConfig = Map<string, string>;
+
+/** Returns the last value of each key, from git's usual files or from `source`, such as `--blob=HEAD:.gitmodules`. */
+export async function readConfig(place: Place, ...source: string[]): Promise<GitConfig> {
+  const entries = (await git(place, ['config', ...source, '--list', '-z'])).split('\0').slice(0, -1);
+  return new Map(
+    entries.map((entry) => {
+      const [key = '', ...lines] = entry.split('\n');
+      return [key, lines.length > 0 ? lines.join('\n') : 'true'];
+    }),
+  );
 }
 
-export function recordText(record: string): string {
-  return recordBytes(record).toString();
+/** These undo what a user may have tuned for their own checkout, which would hide changes in a worktree. */
+const SEE_EVERY_FILE = [
+  'core.sparseCheckout=false',
+  'core.untrackedCache=false',
+  'core.ignoreStat=false',
+  'core.trustctime=true',
+  'core.checkStat=default',
+  'core.safecrlf=false',
+];
+
+/** Returns the settings for git among files that the model writes, from those of the user's `checkout`. */
+export function worktreeConfig(checkout: string, settings: GitConfig): string[] {
+  // A filter such as `./clean.sh` or `python -m strip` must find the user's code, not the model's.
+  // git-lfs loads no code from its folder, and needs to see the file that it is given.
+  const enter = `cd '${checkout.replaceAll("'", "'\\''")}' || exit; `;
+  const filters = [...settings]
+    .filter(([key, command]) => command && /^filter\.(?!lfs\.).+\.(clean|smudge|process)$/.test(key))
+    .map(([key, command]) => `${key}=${enter}${command}`);
+  return [...SEE_EVERY_FILE, 'diff.ignoreSubmodules=dirty', ...filters];
 }
+
+/** LFS uses only what is on this machine, since a `.lfsconfig` in the worktree could name any server. */
+export const NO_LFS_DOWNLOADS = ['lfs.url=file:///dev/null', 'lfs.skipdownloaderrors=true'];

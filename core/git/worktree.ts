@@ -1,83 +1,72 @@
+import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { TilthError } from '../system/errors';
-import { isInside, readText } from '../system/files';
+import { isInside } from '../system/files';
 import * as admin from './admin-dir';
-import { advance, checkOut, isHalfAdvanced, originOf, restore, revertFiles } from './checkout';
-import { NO_LFS_DOWNLOADS } from './config';
-import { lastMoveOfHead, writeHead } from './head';
-import { editedSubmodules, editsInSubmodules, editsSince, headOf, listFiles } from './inspect';
-import {
-  hasLostSetup,
-  leaveOutCopied,
-  leaveOutIgnoredSince,
-  leaveOutNew,
-  leaveOutRewritten,
-  readLeftOut,
-} from './left-out';
-import { pastPipes } from './pipes';
-import { type Area, dropCache, installIndex, stagedTree, withIndex } from './private-index';
-import type { Repo } from './repo';
-import { git, isRefusal, type RunOptions } from './run';
-import { type Snapshot, takeSnapshot } from './snapshot';
+import { advance, checkOut, originOf, restore, revertFiles } from './checkout';
+import { editedSubmodules, editsSince, listFiles } from './inspect';
+import * as leftOut from './left-out';
+import { dropCache, installIndex, stagedTree, withIndex } from './private-index';
+import { headRef } from './refs';
+import type { Head, Repo } from './repo';
+import { type Area, git, NO_LFS_DOWNLOADS, type RunOptions } from './run';
+import { type Snapshot, Snapshotter } from './snapshot';
 import { mendGitFiles } from './submodules';
 
 /**
- * A linked worktree. Its files are the model's to write, `.git` included, and this git runs outside
- * the sandbox, so nothing here takes a git dir, a setting or a program from them.
+ * A linked worktree's files are the model's to write, `.git` included, and this git runs outside the sandbox, so
+ * nothing here takes a git dir, a setting or a program from them.
  */
 export class Worktree {
+  /** This is the name of its folder. */
+  readonly name: string;
   private readonly copied = new Set<string>();
+  private readonly snapshots: Snapshotter;
 
   private constructor(
-    private readonly repo: Repo,
+    readonly repo: Repo,
     readonly dir: string,
     readonly gitDir: string,
-  ) {}
+  ) {
+    this.name = path.basename(dir);
+    this.snapshots = new Snapshotter(repo);
+  }
 
-  /** Replaces whatever is at `dir`. A branch that exists is checked out where it stands; null detaches. */
-  static async create(
-    repo: Repo,
-    dir: string,
-    at: { commit: string; branch: string | null },
-  ): Promise<Worktree> {
-    const ref = at.branch === null ? null : `refs/heads/${at.branch}`;
-    const [tip, config] = await Promise.all([ref && repo.resolve(ref), repo.worktreeConfig()]);
-    const commit = tip || at.commit;
-    const [lfsIsAsTheUsers] = await Promise.all([
-      sharesLfsConfig(repo, commit),
-      ref && !tip && repo.setRef(ref, commit, null),
-    ]);
+  /** Replaces whatever is at `dir` with a worktree whose HEAD is detached at `commit`. */
+  static async create(repo: Repo, dir: string, commit: string): Promise<Worktree> {
     await Worktree.remove(repo, dir);
-
     const home = admin.canonical(dir);
     const worktree = new Worktree(repo, home, admin.ownAdminDir(repo.commonDir, home));
-    const area = { ...(await worktree.area()), ...(lfsIsAsTheUsers && { config }) };
+    const area = await worktree.area();
+    if (await mayDownloadLfs(repo, commit)) area.config = await repo.worktreeConfig();
     fs.mkdirSync(home, { recursive: true });
-    await admin.makeAdminDir(worktree.gitDir, home, () => checkOut(area, originOf(repo), commit, at.branch));
+    await admin.makeAdminDir(worktree.gitDir, home, () => checkOut(area, originOf(repo), commit));
     return worktree;
   }
 
-  /** Null if the folder or its admin dir is gone. */
+  /** Returns null if the folder or its admin dir is gone. */
   static open(repo: Repo, dir: string): Worktree | null {
     const home = admin.canonical(dir);
     if (!admin.isRealDir(home)) return null;
     const own = admin.ownAdminDir(repo.commonDir, home);
-    const gitDir = admin.isRegisteredFor(own, home)
-      ? own
-      : admin.registeredAdminDirs(repo.commonDir, home)[0];
+    const [gitDir] = admin.isRegisteredFor(own, home)
+      ? [own]
+      : admin.registeredAdminDirs(repo.commonDir, home);
     return gitDir ? new Worktree(repo, home, gitDir) : null;
   }
 
-  /** For `work` that only reads the files of a folder whose admin dir is gone. */
+  /** Runs `work`, which may only read, on the files of a folder whose admin dir is gone. */
   static async withStale<T>(repo: Repo, dir: string, work: (stale: Worktree) => Promise<T>): Promise<T> {
     const stale = new Worktree(repo, admin.canonical(dir), repo.commonDir);
     const area = await stale.area();
     return work(stale).finally(() => dropCache(area));
   }
 
-  /** The folder and its admin dir. False if there was nothing. */
-  static async remove(repo: Repo | null, dir: string): Promise<boolean> {
+  /** Removes the folder and its admin dir. */
+  static async remove(repo: Repo | null, dir: string): Promise<void> {
     const home = admin.canonical(dir);
     if (repo && [repo.root, repo.commonDir].some((kept) => isInside(home, kept))) {
       throw new TilthError(`${dir} holds the repo itself, so it is not removed.`);
@@ -85,14 +74,14 @@ export class Worktree {
     const adminDirs = repo
       ? [admin.ownAdminDir(repo.commonDir, home), ...admin.registeredAdminDirs(repo.commonDir, home)]
       : [];
-    // Unregistered first, so that a half-removed worktree is never opened.
+    // The worktree is unregistered first, so that a half-removed worktree is never opened.
     for (const adminDir of adminDirs) fs.rmSync(path.join(adminDir, 'gitdir'), { force: true });
-    const unregistered = await Promise.all([...new Set(adminDirs)].map(admin.removeFolder));
-    // Last, since the folder is what tells a retry that there is something left to remove.
-    return (await admin.removeFolder(home)) || unregistered.includes(true);
+    await Promise.all([...new Set(adminDirs)].map(admin.removeFolder));
+    // The folder goes last, since it is what tells a retry that there is something left to remove.
+    await admin.removeFolder(home);
   }
 
-  /** Not for `add`, `commit` or `stash`, which run git inside submodules: use `snapshot`. */
+  /** Never run `add`, `commit` or `stash` with this, since they run git inside submodules. Use `snapshot`. */
   git(args: string[], options?: RunOptions): Promise<string> {
     return this.inArea((area) => git(area, args, options));
   }
@@ -100,42 +89,42 @@ export class Worktree {
   /** No snapshot takes a new file at or under these paths of the checkout, or with their content, whatever the ignore rules say. */
   async leaveOutCopied(paths: string[]): Promise<void> {
     if (paths.every((file) => this.copied.has(file))) return;
-    await leaveOutCopied(await this.area(), this.repo, paths);
+    await leftOut.leaveOutCopied(await this.area(), this.repo, paths);
     for (const file of paths) this.copied.add(file);
   }
 
   /** No snapshot takes the files that are here now and not in `tree`, unless they are written again. */
   leaveOutNew(tree: string): Promise<void> {
-    return this.inArea((area) => leaveOutNew(area, tree));
-  }
-
-  leaveOutIgnoredSince(since: number): Promise<void> {
-    return this.inArea((area) => leaveOutIgnoredSince(area, since));
-  }
-
-  leaveOutRewritten(tree: string): Promise<void> {
-    return this.inArea((area) => leaveOutRewritten(area, tree));
+    return this.inArea((area) => leftOut.leaveOutNew(area, tree));
   }
 
   async hasLostSetup(): Promise<boolean> {
-    return hasLostSetup(await this.area());
+    return leftOut.hasLostSetup(await this.area());
+  }
+
+  leaveOutIgnoredSince(since: number): Promise<void> {
+    return this.inArea((area) => leftOut.leaveOutIgnoredSince(area, since));
+  }
+
+  leaveOutRewritten(tree: string): Promise<void> {
+    return this.inArea((area) => leftOut.leaveOutRewritten(area, tree));
   }
 
   /**
-   * The working files as a tree: those of the commit `base`, and all others that are neither ignored
-   * nor left out. `copied` adds to the latter, for a folder whose admin dir may not list them.
+   * Returns the working files as a tree: those of the commit `base`, and all others that are neither ignored nor left
+   * out. `copied` adds to the latter, for a folder whose admin dir may not list them.
    */
   snapshot(base: string, copied: string[] = []): Promise<Snapshot> {
-    return this.inArea((area) => takeSnapshot(area, this.repo.commonDir, base, readLeftOut(area, copied)));
+    return this.inArea((area) => this.snapshots.take(area, base, leftOut.readLeftOut(area, copied)));
   }
 
-  /** Those with edits, untracked files or a moved HEAD, none of which a snapshot shows. */
-  editedSubmodules(base: string): Promise<string[]> {
-    return this.inArea((area) => editedSubmodules(area, base));
+  /** Returns the submodules with edits, untracked files or a moved HEAD, none of which a snapshot shows. */
+  async editedSubmodules(base: string): Promise<string[]> {
+    return [...(await this.inArea((area) => editedSubmodules(area, base))).keys()];
   }
 
-  editsInSubmodules(base: string): Promise<string[]> {
-    return this.inArea((area) => editsInSubmodules(area, base));
+  async editsInSubmodules(base: string): Promise<string[]> {
+    return [...(await this.inArea((area) => editedSubmodules(area, base))).values()].flat();
   }
 
   /** Makes the files exactly `tree`, but for ignored and left-out ones. Nested repos and edits in submodules go too. */
@@ -147,32 +136,15 @@ export class Worktree {
     return this.inArea((area) => revertFiles(area, tree, pick));
   }
 
-  /** Null if HEAD is unreadable. `branch` is null when it is detached. */
-  async head(): Promise<{ commit: string; branch: string | null } | null> {
-    const onBranch = /^ref: (refs\/heads\/(session\/.+))\n$/.exec(
-      readText(path.join(this.gitDir, 'HEAD')) ?? '',
-    );
-    const tip = onBranch?.[1] && (await this.repo.resolve(onBranch[1]));
-    if (tip) return { commit: tip, branch: onBranch[2] ?? null };
-    try {
-      const [commit = '', ref = ''] = (
-        await this.git(['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--'])
-      ).split('\n');
-      return { commit, branch: ref.startsWith('refs/heads/') ? ref.slice('refs/heads/'.length) : null };
-    } catch (error) {
-      if (isRefusal(error)) return null;
-      throw error;
-    }
-  }
-
-  stagedTree(): Promise<string | null> {
-    return this.inArea(stagedTree);
+  /** Returns null if HEAD is unreadable. */
+  head(): Promise<Head | null> {
+    return this.repo.head(this.gitDir);
   }
 
   /** Whether the branch went from `from` to `to` by a git command that ran elsewhere, and so left these files as they were. */
   async wasLeftBehind(from: string, to: string): Promise<boolean> {
-    if (from === to || lastMoveOfHead(this.gitDir) === to || !(await this.repo.has(from))) return false;
-    const staged = await this.stagedTree();
+    if (from === to || admin.lastMoveOfHead(this.gitDir) === to || !(await this.repo.has(from))) return false;
+    const staged = await this.inArea(stagedTree);
     if (!staged) return false;
     const moved = await this.repo.changedPaths(from, to);
     const followed = new Set(await this.repo.changedPaths(from, staged));
@@ -185,16 +157,16 @@ export class Worktree {
    */
   setHead(commit: string, branch: string | null, from?: string | null): Promise<void> {
     return this.inArea(async (area) => {
-      await writeHead(area, commit, branch);
+      await admin.writeHead(area, commit, branch);
       await withIndex(area, commit, async (own) => installIndex(own, commit));
       await mendGitFiles(area, commit);
-      if (branch !== null) await this.repo.setRef(`refs/heads/${branch}`, commit, from);
+      if (branch !== null) await this.repo.setRef(headRef(branch), commit, from);
     });
   }
 
   /** Points HEAD at the branch, wherever that stands. The index and the files stay as they are. */
   attach(branch: string): Promise<void> {
-    return this.inArea((area) => writeHead(area, '', branch));
+    return this.inArea((area) => admin.writeHead(area, '', branch));
   }
 
   /** Moves the files and the index, not HEAD. Unrelated edits stay; one that is in the way is a refusal. */
@@ -202,23 +174,19 @@ export class Worktree {
     return this.inArea((area) => advance(area, originOf(this.repo), from, to));
   }
 
-  async isHalfAdvanced(): Promise<boolean> {
-    return isHalfAdvanced(await this.area());
-  }
-
-  /** Tracked and untracked files that exist and are not ignored, with those of submodules. */
+  /** Lists the tracked and untracked files that exist and are not ignored, with those of submodules. */
   listFiles(): Promise<string[]> {
     return this.inArea(listFiles);
   }
 
-  /** Paths that differ from HEAD, untracked ones included. Writes nothing. */
+  /** Lists the paths that differ from HEAD, untracked ones included, and writes nothing. */
   edits(): Promise<string[]> {
-    return this.inArea(async (area) => editsSince(area, await headOf(area)));
+    return this.inArea(async (area) => editsSince(area, (await this.head())?.commit ?? 'HEAD'));
   }
 
   private async inArea<T>(work: (area: Area) => Promise<T>): Promise<T> {
     const area = await this.area();
-    return pastPipes(this.dir, () => work(area));
+    return withoutHangingOnPipes(this.dir, () => work(area));
   }
 
   private async area(): Promise<Area> {
@@ -228,9 +196,48 @@ export class Worktree {
 }
 
 /** Whether LFS would download from where it does in the user's checkout. */
-async function sharesLfsConfig(repo: Repo, commit: string): Promise<boolean> {
+async function mayDownloadLfs(repo: Repo, commit: string): Promise<boolean> {
+  if (![...(await repo.settings()).keys()].some((key) => key.startsWith('filter.lfs.'))) return false;
   const input = `HEAD:.lfsconfig\n${commit}:.lfsconfig\n`;
   const found = await repo.git(['cat-file', '--batch-check=%(objectname)'], { input });
   const [users, ours] = found.split('\n');
   return ours === users || !!ours?.endsWith(' missing');
+}
+
+const PIPE_SEARCH_INTERVAL_MS = 1000;
+
+/** A pipe holds no data, so nothing is lost with it. */
+function removeIfAwaited(pipe: string): void {
+  try {
+    const fd = fs.openSync(pipe, fs.constants.O_WRONLY | fs.constants.O_NONBLOCK | fs.constants.O_NOFOLLOW);
+    try {
+      fs.unlinkSync(pipe);
+    } finally {
+      fs.closeSync(fd);
+    }
+  } catch {
+    // Opening it in this way fails unless a reader is waiting.
+  }
+}
+
+async function removeAwaitedPipes(dir: string, signal: AbortSignal): Promise<void> {
+  for (;;) {
+    await sleep(PIPE_SEARCH_INTERVAL_MS, undefined, { signal });
+    const args = ['.', '-type', 'p', '-path', '*/.git*', '-print0'];
+    // One unreadable folder makes `find` fail, after it has listed the rest.
+    const { stdout } = await promisify(execFile)('find', args, { cwd: dir, signal }).catch(
+      (failure: { stdout: string }) => failure,
+    );
+    for (const pipe of stdout.split('\0').filter(Boolean)) removeIfAwaited(`${dir}/${pipe}`);
+  }
+}
+
+/**
+ * Runs git's `work` in `dir`. Git opens `.gitignore` and its like without a look at what they are, and a named pipe
+ * never answers. So while the work is slow, any pipe that it waits on is removed, and it goes on.
+ */
+async function withoutHangingOnPipes<T>(dir: string, work: () => Promise<T>): Promise<T> {
+  const ended = new AbortController();
+  removeAwaitedPipes(dir, ended.signal).catch(() => undefined);
+  return work().finally(() => ended.abort());
 }

@@ -4,8 +4,6 @@ import { TilthError } from '../system/errors';
 import type { Env } from '../system/home';
 import type { SessionState } from './record/state';
 
-export const headRef = (branch: string): string => `refs/heads/${branch}`;
-
 /** Whether a commit holds the unreviewed work of a failed task. */
 export const isPlaceholder = (subject: string): boolean => /^T-\d+: FAILED \(\w+\): /.test(subject);
 

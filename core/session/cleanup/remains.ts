@@ -1,9 +1,11 @@
-// What a session has left in the home and in its repo. A damaged record and a lost repo are both allowed for.
+// This file finds what a session has left in the home and in its repo. A damaged record and a lost repo are both
+// allowed for.
 import fs from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
 import { canonical, namesIn } from '../../git/admin-dir';
-import { recoveryRef, sessionBranch } from '../../git/refs';
+import { listWorktrees } from '../../git/listings';
+import { headRef, recoveryRef, sessionBranch } from '../../git/refs';
 import { Repo } from '../../git/repo';
 import { TilthError } from '../../system/errors';
 import { isInside, readText } from '../../system/files';
@@ -11,26 +13,25 @@ import type { Env, Home } from '../../system/home';
 import { sessionDir } from '../record/catalog';
 import { SessionPaths } from '../record/paths';
 import { SessionRecord } from '../record/session-record';
-import { headRef } from '../source';
 
-/** The session that is to be cleaned up. */
+/** The subject is the session that is to be cleaned up. */
 export interface Subject {
   id: string;
   paths: SessionPaths;
-  /** Null if it is damaged. */
+  /** This is null if the record is damaged. */
   record: SessionRecord | null;
-  /** Null if it cannot be found. */
+  /** This is null if the repo cannot be found. */
   repo: Repo | null;
 }
 
 export interface Remains {
-  /** Folders of working files, and those that git still lists although they are gone. */
+  /** These are the folders of working files, and those that git still lists although they are gone. */
   worktrees: string[];
-  /** Null if the branch is gone. */
+  /** This is null if the branch is gone. */
   tip: string | null;
-  /** The checkout, not one of the session's, that has its branch out. */
+  /** This checkout, which is not one of the session's, has the session's branch out. */
   checkedOutAt: string | null;
-  refs: { ref: string; object: string; isCommit: boolean }[];
+  refs: { ref: string; object: string }[];
 }
 
 const Sourced = z.object({ source: z.string() });
@@ -50,7 +51,7 @@ function sourcesNamedIn(paths: SessionPaths): string[] {
   });
 }
 
-/** The repo where the record says it is, unless it has moved and `cwd` is in it. */
+/** Returns the repo where the record says it is, unless it has moved and `cwd` is in it. */
 export async function findRepo(id: string, sources: string[], env: Env, cwd: string): Promise<Repo | null> {
   const [here, ...named] = await Promise.all([cwd, ...sources].map((dir) => Repo.find(dir, env)));
   // The session's own worktree is no place to work from while it is removed.
@@ -78,23 +79,6 @@ export async function openSubject(home: Home, id: string, env: Env, cwd: string)
   return { id, paths, record, repo: await findRepo(id, sources, env, cwd) };
 }
 
-export interface Checkout {
-  dir: string;
-  branch: string | null;
-}
-
-export async function checkoutsOf(repo: Repo): Promise<Checkout[]> {
-  const entries = (await repo.git(['worktree', 'list', '--porcelain', '-z'])).split('\0\0').filter(Boolean);
-  return entries.map((entry) => {
-    const field = (name: string): string | undefined =>
-      entry
-        .split('\0')
-        .find((line) => line.startsWith(name))
-        ?.slice(name.length);
-    return { dir: field('worktree ') ?? '', branch: field('branch refs/heads/') ?? null };
-  });
-}
-
 export function worktreeFolders(paths: SessionPaths): string[] {
   const lanes = namesIn(paths.file('worktrees')).map((name) => paths.file('worktrees', name));
   const workspaces = namesIn(paths.dir).filter((name) => /^workspace(\.stale-\d+)?$/.test(name));
@@ -102,12 +86,12 @@ export function worktreeFolders(paths: SessionPaths): string[] {
 }
 
 async function refsOf(repo: Repo, id: string): Promise<Remains['refs']> {
-  const format = '--format=%(refname) %(objectname) %(objecttype)';
+  const format = '--format=%(refname) %(objectname)';
   const listed = await repo.git(['for-each-ref', format, `refs/tilth/*/${id}`, `refs/tilth/*/${id}/**`]);
   return listed
     .split('\n')
     .map((line) => line.split(' '))
-    .map(([ref = '', object = '', type]) => ({ ref, object, isCommit: type === 'commit' }))
+    .map(([ref = '', object = '']) => ({ ref, object }))
     .filter(({ ref }) => ref && ref !== recoveryRef(id));
 }
 
@@ -117,7 +101,7 @@ export async function remainsOf({ id, paths, repo }: Subject): Promise<Remains> 
   const branch = sessionBranch(id);
   const [tip, checkouts, refs] = await Promise.all([
     repo.resolve(headRef(branch)),
-    checkoutsOf(repo),
+    listWorktrees(repo.place),
     refsOf(repo, id),
   ]);
   const own = path.dirname(canonical(paths.worktree()));

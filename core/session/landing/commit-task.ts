@@ -1,18 +1,16 @@
-// Makes the accepted tree one commit on the session's branch. Only then is the task done.
+// Landing makes the accepted tree one commit on the session's branch. Only then is the task done.
+import { headRef } from '../../git/refs';
 import { masked } from '../../text/api-keys';
-import { passChecks, refuseIfEdited } from '../checks/check-submission';
-import { allReusable } from '../checks/run-checks';
+import { allReusable, passChecks, refuseAsEdited } from '../checks/run-checks';
 import { checksFor } from '../proof/standing';
 import { stepOf } from '../record/position';
 import { type Submission, WORKSPACE } from '../record/state';
-import { headRef } from '../source';
 import { type AttemptStep, type TaskStep, traceFields } from '../step';
 import { steerInterruption } from '../tool-calls';
-import { assertBranchIsFree, branchTip } from '../worktrees/branch';
-import { advanceWorkspace, catchUp, currentBase } from '../worktrees/follow-user';
+import { advanceWorkspace, branchTip, catchUp, currentBase, mergeOnto } from '../worktrees/follow-user';
 import { moveHead } from '../worktrees/keep';
-import { mergeOnto } from '../worktrees/rebase';
 import { openWorktree, removeTaskFolders } from '../worktrees/worktrees';
+import { assertBranchIsFree } from './checkouts';
 
 function markDone(step: TaskStep, submission: Submission, sha: string): void {
   const common = { step: stepOf(step.task), ...traceFields(step) };
@@ -22,7 +20,7 @@ function markDone(step: TaskStep, submission: Submission, sha: string): void {
   );
 }
 
-/** True if an earlier try got as far as moving the branch. The task is then done, whatever was asked since. */
+/** Returns true if an earlier try got as far as moving the branch. The task is then done, whatever was asked since. */
 export async function finishCutLanding(step: TaskStep): Promise<boolean> {
   const { session, task } = step;
   const submission = task.attempt?.submission;
@@ -36,7 +34,7 @@ export async function finishCutLanding(step: TaskStep): Promise<boolean> {
   return true;
 }
 
-/** Brings the work onto the branch's tip, and gives that. A conflict sends the submission back. */
+/** Brings the work onto the branch's tip, and returns that. A conflict sends the submission back. */
 async function rebase(step: AttemptStep): Promise<string> {
   const { session, work } = step;
   const base = await currentBase(step);
@@ -54,12 +52,14 @@ async function refuseIfUndone(step: AttemptStep, submission: Submission, base: s
   const repo = await step.session.repo();
   const ours = new Set(await repo.changedPaths(base, submission.tree));
   const edited = await repo.changedPaths(submission.tree, tree);
-  return edited.some((file) => ours.has(file)) && refuseIfEdited(step, submission.tree);
+  const isUndone = edited.some((file) => ours.has(file));
+  if (isUndone) refuseAsEdited(step);
+  return isUndone;
 }
 
 /**
  * The commit is in the record before any ref moves, so a retry lands that one, unless `git gc` has pruned it.
- * Null if a message from the user came first.
+ * Returns null if a message from the user came first.
  */
 async function prepareCommit(
   step: AttemptStep,
@@ -91,11 +91,12 @@ async function commitSubmission(step: AttemptStep, submission: Submission): Prom
   const sha = await prepareCommit(step, submission, tip);
   if (!sha) return;
   if (work.worktree === WORKSPACE) {
-    await moveHead(session, WORKSPACE, worktree, sha);
+    await moveHead(session, worktree, sha);
   } else {
     const workspace = await openWorktree(session, WORKSPACE);
-    await assertBranchIsFree(session);
-    await (await session.repo()).setRef(headRef(session.state.branch), sha, tip);
+    const repo = await session.repo();
+    await assertBranchIsFree(session.record, repo);
+    await repo.setRef(headRef(session.state.branch), sha, tip);
     await advanceWorkspace(session, workspace, tip, sha);
   }
   markDone(step, submission, sha);

@@ -1,23 +1,22 @@
-// Merging the target's new commits into a session's branch. The merge is made from trees, so no hook runs.
-import { updateRef } from '../../git/refs';
+// `update` merges the target's new commits into a session's branch. The merge is made from trees, so no hook runs.
+import { headRef, updateRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { Worktree } from '../../git/worktree';
 import { TilthError } from '../../system/errors';
 import type { SessionRecord } from '../record/session-record';
-import { headRef } from '../source';
-import { usersCheckouts } from './target';
+import { assertBranchIsFree } from './checkouts';
 
 export interface Merge {
-  /** How many commits of the target the branch lacks. */
+  /** The branch lacks this many commits of the target. */
   commits: number;
-  /** The files that both sides have changed since they parted. */
+  /** Both sides have changed these files since they parted. */
   overlap: string[];
   conflicts: string[];
-  /** Null for a fast-forward. */
+  /** A fast-forward has no tree. */
   tree: string | null;
 }
 
-/** Changes nothing. */
+/** Works out the merge, and changes nothing. */
 export async function tryMerge(repo: Repo, tip: string, targetTip: string): Promise<Merge> {
   const commits = Number(await repo.git(['rev-list', '--count', `${tip}..${targetTip}`]));
   if (commits === 0 || (await repo.isAncestor(tip, targetTip)))
@@ -41,12 +40,7 @@ export async function prepareUpdate(
   [tip, targetTip]: [string, string],
 ): Promise<void> {
   const { branch, target, base } = record.state;
-  const [elsewhere] = await usersCheckouts(record, repo, branch);
-  if (elsewhere) {
-    throw new TilthError(`The branch ${branch} is checked out in ${elsewhere.repo.root}.`, {
-      hint: 'Switch to another branch there first.',
-    });
-  }
+  await assertBranchIsFree(record, repo, 'Switch to another branch there first.');
   const message = `Merge branch '${target}' into ${branch}`;
   const to = tree ? await repo.commitTree({ tree, parents: [tip, targetTip], message }) : targetTip;
   // What lies between the base and the tip is to remain the session's own work.

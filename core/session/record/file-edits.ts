@@ -1,13 +1,15 @@
-// What `write_file` and `edit_file` do to a file's bytes. The tools and every replay from the record come here.
-//
-// Text is handled with one character for each byte, so that bytes of any encoding pass through unchanged.
+// This is what `write_file` and `edit_file` do to a file's bytes. The tools and every replay from the record come here.
+// Text is handled as byte strings, so that bytes of any encoding pass through unchanged.
+import { z } from 'zod';
 import { MASK } from '../../text/api-keys';
+import { bytesOf, toByteString } from '../../text/bytes';
+import { digest } from '../../text/digest';
 
-/** The largest file that is written or edited, since all of it is held in memory. */
+/** No larger file is written or edited, since all of it is held in memory. */
 export const MAX_EDITED_BYTES = 10 * 2 ** 20;
 const MATCHES_LISTED = 10;
 
-/** An edit that does not fit the file. Its message tells a model what to try next. */
+/** This error is for an edit that does not fit the file. Its message tells a model what to try next. */
 export class EditError extends Error {}
 
 export interface Edit {
@@ -16,16 +18,15 @@ export interface Edit {
   new_string: string;
 }
 
-const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
 const withLf = (text: string): string => text.replaceAll('\r\n', '\n');
 const withCrlf = (text: string): string => text.replace(/\r?\n/g, '\r\n');
-const BOM = asBytes('\uFEFF');
+const BOM = toByteString('\uFEFF');
 
-/** `content`, with the BOM and the line endings of the file that it replaces. */
+/** Returns `content`, with the BOM and the line endings of the file that it replaces. */
 export function rewritten(before: Buffer | null, content: string): Buffer {
-  const [old, given] = [before?.toString('latin1') ?? '', asBytes(content)];
+  const [old, given] = [before?.toString('latin1') ?? '', toByteString(content)];
   const bom = old.startsWith(BOM) && !given.startsWith(BOM) ? BOM : '';
-  return Buffer.from(withEndingsOf(old, bom + given), 'latin1');
+  return bytesOf(withEndingsOf(old, bom + given));
 }
 
 function withEndingsOf(old: string, text: string): string {
@@ -38,7 +39,7 @@ function withEndingsOf(old: string, text: string): string {
 function withMixedEndingsOf(old: string, text: string): string {
   const lines = text.split('\n');
   const unended = lines.pop();
-  // Where each line stands in `text`, last place first.
+  // This says where each line stands in `text`, last place first.
   const places = new Map(lines.map((line): [string, number[]] => [line, []]));
   lines.toReversed().forEach((line, back) => places.get(line)?.push(lines.length - 1 - back));
 
@@ -52,18 +53,18 @@ function withMixedEndingsOf(old: string, text: string): string {
   return lines.map((line, at) => line + (ending = endings.get(at) ?? ending)).join('') + unended;
 }
 
-/** The file with its one `old_string` replaced, and the line at which that was. */
+/** Returns the file with its one `old_string` replaced, and the line at which that was. */
 export function edited(file: Buffer, edit: Edit): { bytes: Buffer; line: number } {
   const before = file.toString('latin1');
   const plain = withLf(before);
-  const old = withLf(asBytes(edit.old_string));
+  const old = withLf(toByteString(edit.old_string));
   const at = findOnly(plain, old, edit);
   const [start, end] = [offsetWithCrlf(before, at), offsetWithCrlf(before, at + old.length)];
-  const given = asBytes(edit.new_string);
+  const given = toByteString(edit.new_string);
   const after =
     before.slice(0, start) + (usesCrlf(before, start) ? withCrlf(given) : given) + before.slice(end);
   if (after === before) throw new EditError('old_string and new_string are the same, so nothing changed.');
-  return { bytes: Buffer.from(after, 'latin1'), line: lineAt(plain, at) };
+  return { bytes: bytesOf(after), line: lineAt(plain, at) };
 }
 
 function findOnly(text: string, old: string, { path, old_string }: Edit): number {
@@ -96,14 +97,14 @@ function adviceOn(unmatched: string): string {
   return 'Read the file again and copy the text exactly, with its indentation.';
 }
 
-/** Where an offset into `withLf(text)` lies in `text`. */
+/** Returns where an offset into `withLf(text)` lies in `text`. */
 function offsetWithCrlf(text: string, plainOffset: number): number {
   let offset = plainOffset;
   for (let at = text.indexOf('\r\n'); at >= 0 && at < offset; at = text.indexOf('\r\n', at + 2)) offset++;
   return offset;
 }
 
-/** Asked of the line at `offset`, since a file may mix endings. A last line with none follows the one before. */
+/** Whether the line at `offset` ends in CRLF. A last line with no ending follows the one before. */
 function usesCrlf(text: string, offset: number): boolean {
   const next = text.indexOf('\n', offset);
   return text[(next >= 0 ? next : text.lastIndexOf('\n')) - 1] === '\r';
@@ -113,4 +114,31 @@ function lineAt(text: string, offset: number): number {
   let line = 1;
   for (let at = text.indexOf('\n'); at >= 0 && at < offset; at = text.indexOf('\n', at + 1)) line++;
   return line;
+}
+
+/** This is one of a task's `editsSince`: the call, and what it announced that it would write. */
+export const RecordedEdit = z
+  .discriminatedUnion('name', [
+    z.object({ name: z.literal('write_file'), args: z.object({ content: z.string() }) }),
+    z.object({
+      name: z.literal('edit_file'),
+      args: z.object({ path: z.string(), old_string: z.string(), new_string: z.string() }),
+    }),
+  ])
+  .and(z.object({ writes: z.object({ file: z.string(), digest: z.string() }) }));
+export type RecordedEdit = z.infer<typeof RecordedEdit>;
+
+/** Returns the bytes that the call makes of `before`, or null if it does not fit them or the file is gone. */
+export function replayEdit({ name, args, writes }: RecordedEdit, before: Buffer | null): Buffer | null {
+  if (name === 'write_file') {
+    // Earlier releases wrote the content as it was given, whatever the file's BOM and line endings.
+    const asGiven = Buffer.from(args.content);
+    return digest(asGiven) === writes.digest ? asGiven : rewritten(before, args.content);
+  }
+  try {
+    return before && edited(before, args).bytes;
+  } catch (error) {
+    if (error instanceof EditError) return null;
+    throw error;
+  }
 }

@@ -1,4 +1,5 @@
 // What Tilth 0.2 did not record, found in the repo and the settings when a command first needs it.
+import { headRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { resolveSettings } from '../../inputs/settings/load-settings';
 import type { Env } from '../../system/home';
@@ -6,7 +7,7 @@ import { planEvent, rereadPlan } from '../plan';
 import type { RunTerms } from '../record/events';
 import type { SessionRecord } from '../record/session-record';
 import type { SessionState } from '../record/state';
-import { headRef, isPlaceholder } from '../source';
+import { isPlaceholder } from '../source';
 
 /** Finds where the branch was made, unless it has since been rebased onto or merged with newer commits of HEAD. */
 export async function forkPoint(repo: Repo, branch: string): Promise<string | null> {

@@ -1,21 +1,24 @@
-// A session's worktrees: made when first needed, and rebuilt from the record when lost.
+// A session's worktrees are made when first needed, and rebuilt from the record when lost.
 import fs from 'node:fs';
 import path from 'node:path';
-import { redoEdit } from '../../agent/tools/file-tools';
 import { snapshotRef, wipRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { isRefusal, unlessRefusal } from '../../git/run';
+import { MAX_FILE_MEGABYTES } from '../../git/snapshot';
 import { Worktree } from '../../git/worktree';
 import { currentSignal } from '../../system/cancellation';
-import { isDiskFull, TilthError } from '../../system/errors';
+import { TilthError } from '../../system/errors';
+import { listed } from '../../text/format';
 import { rescue } from '../cleanup/rescue';
 import { endStrayCommands } from '../commands';
 import type { LiveSession } from '../live-session';
+import { RecordedEdit } from '../record/file-edits';
+import { lacksKey, missingKeyError } from '../record/masking';
 import { occupantOf, type TaskState, type Work, WORKSPACE } from '../record/state';
-import { branchTip } from './branch';
+import { branchTip } from './follow-user';
 import { keepFromGitDir, keepRemains } from './keep';
 import { releasePin } from './pins';
-import { refillLostFiles } from './power-cut';
+import { hasRecordedFiles, recordedFiles } from './snapshots';
 
 const opened = new WeakMap<Repo, Map<string, Worktree>>();
 
@@ -32,30 +35,19 @@ function find(repo: Repo, dir: string): Worktree | null {
 }
 
 /** Throws if git would not ignore the copy. No snapshot takes it either way, so a task's own rules may expose it. */
-async function assertIgnored(
-  session: LiveSession,
-  name: string,
-  worktree: Worktree,
-  file: string,
-  isFolder: boolean,
-): Promise<void> {
+async function assertIgnored({ state }: LiveSession, worktree: Worktree, file: string): Promise<void> {
+  const isFolder = fs.statSync(path.join(state.source, file)).isDirectory();
   const asGitSeesIt = `./${path.normalize(isFolder ? `${file}/` : file)}`;
-  const allow = occupantOf(session.state, name) ? 1 : undefined;
-  await worktree
-    .git(['--no-literal-pathspecs', 'check-ignore', '--quiet', '--', asGitSeesIt], { allow })
-    .catch(() => {
-      throw new TilthError(
-        `${file} is listed under \`copy\`, but the session's .gitignore does not cover it.`,
-        {
-          hint: 'Take it off the list, or add it to .git/info/exclude.',
-        },
-      );
-    });
+  const args = ['--no-literal-pathspecs', 'check-ignore', '--quiet', '--', asGitSeesIt];
+  await worktree.git(args, { allow: occupantOf(state, worktree.name) ? 1 : undefined }).catch(() => {
+    const cause = `${file} is listed under \`copy\`, but the session's .gitignore does not cover it.`;
+    throw new TilthError(cause, { hint: 'Take it off the list, or add it to .git/info/exclude.' });
+  });
 }
 
 /** Copies the project's `copy` files that the worktree lacks. */
-async function copyFromCheckout(session: LiveSession, name: string, worktree: Worktree): Promise<void> {
-  const dir = session.paths.worktree(name);
+async function copyFromCheckout(session: LiveSession, worktree: Worktree): Promise<void> {
+  const { name, dir } = worktree;
   await worktree.leaveOutCopied(session.project.copy);
   for (const file of session.project.copy) {
     const [from, to] = [path.join(session.state.source, file), path.join(dir, file)];
@@ -65,8 +57,8 @@ async function copyFromCheckout(session: LiveSession, name: string, worktree: Wo
       session.append({ type: 'notice', payload: { step: `copy/${session.state.run}/${file}`, text } });
       continue;
     }
-    await assertIgnored(session, name, worktree, file, fs.statSync(from).isDirectory());
-    // In one step, so that a file which is there is whole.
+    await assertIgnored(session, worktree, file);
+    // The copy arrives in one step, so that a file which is there is whole.
     const staged = session.paths.file('copy', name);
     await fs.promises.rm(staged, { recursive: true, force: true });
     const filter = (): boolean => !currentSignal()?.aborted;
@@ -81,7 +73,7 @@ async function copyFromCheckout(session: LiveSession, name: string, worktree: Wo
 export async function reviewIgnoredFiles(session: LiveSession, name: string): Promise<void> {
   const worktree = find(await session.repo(), session.paths.worktree(name));
   if (!worktree) return;
-  await copyFromCheckout(session, name, worktree);
+  await copyFromCheckout(session, worktree);
   const step = `cleaned/${session.state.run}/${name}`;
   if (await worktree.hasLostSetup())
     session.append({ type: 'worktree_ready', payload: { worktree: name, step } });
@@ -94,10 +86,8 @@ export async function reviewIgnoredFiles(session: LiveSession, name: string): Pr
 function moveAside(session: LiveSession, dir: string): void {
   const aside = `${dir}.stale-${Date.now()}`;
   fs.renameSync(dir, aside);
-  session.append({
-    type: 'notice',
-    payload: { text: `Git no longer knew ${dir}. Its files are now in ${aside}.` },
-  });
+  const text = `Git no longer knew ${dir}. Its files are now in ${aside}.`;
+  session.append({ type: 'notice', payload: { text } });
 }
 
 async function build(session: LiveSession, repo: Repo, name: string): Promise<Worktree> {
@@ -114,23 +104,24 @@ async function build(session: LiveSession, repo: Repo, name: string): Promise<Wo
   if (fs.existsSync(dir) && !halfMade) moveAside(session, dir);
   await keepFromGitDir(session, name, name === WORKSPACE ? tip : commit);
   session.append({ type: 'worktree_creating', payload: { worktree: name } });
-  const worktree = await Worktree.create(repo, dir, { commit, branch: null });
-  if (task && work?.snapshot) {
-    // A crash can leave the ref one snapshot ahead of the record, and `git gc` then prunes the recorded one.
-    const files = (await repo.has(work.snapshot)) ? work.snapshot : snapshotRef(session.id, task.id);
-    await worktree.restore(commit, files);
+  const worktree = await Worktree.create(repo, dir, commit);
+  await copyFromCheckout(session, worktree);
+  if (task && work && hasRecordedFiles(work)) {
+    const keyless = work.editsSince.find(lacksKey);
+    if (keyless)
+      throw missingKeyError(`The worker's last change to ${RecordedEdit.parse(keyless).writes.file}`);
+    const source = { chain: snapshotRef(session.id, task.id), base: commit, copied: session.project.copy };
+    await worktree.restore(commit, (await recordedFiles(repo, work, source)).tree);
   }
-  await copyFromCheckout(session, name, worktree);
-  for (const call of work?.editsSince ?? []) await redoEdit(session, name, worktree, call);
   if (name === WORKSPACE) await worktree.attach(state.branch);
   session.append({ type: 'worktree_ready', payload: { worktree: name } });
   return worktree;
 }
 
-/** The worktrees that this worker has looked over since it took the session up. */
+/** This worker has looked these worktrees over since it took the session up. */
 const inspected = new WeakMap<LiveSession, Set<string>>();
 
-/** The worktree, with nothing left in it of a command, a check or a write that a crash cut short. */
+/** Returns the worktree, with nothing left in it of a command, a check or a write that a crash cut short. */
 export function openWorktree(session: LiveSession, name: string): Promise<Worktree> {
   return session.registry.exclusive(`open ${name}`, async () => {
     await endStrayCommands(session);
@@ -139,10 +130,11 @@ export function openWorktree(session: LiveSession, name: string): Promise<Worktr
     const seen = inspected.get(session) ?? new Set();
     const found = known?.ready === false ? null : find(repo, session.paths.worktree(name));
     if (found) {
-      // Tilth 0.2 made this one.
+      // A worktree that the record does not know is taken as it stands.
       if (!known) session.append({ type: 'worktree_ready', payload: { worktree: name } });
       await found.leaveOutCopied(session.state.plan?.project.copy ?? []);
-      if (known && !seen.has(name)) await refillLostFiles(session, name, found);
+      // Files that git cannot read are for the worker to mend, when it submits them.
+      if (known && !seen.has(name)) await refillLostFiles(session, found).catch(unlessRefusal);
       if (known?.pinned && !session.pinning.has(name)) await releasePin(session, found, known.pinned);
     }
     const worktree = found ?? (await build(session, repo, name));
@@ -152,8 +144,8 @@ export function openWorktree(session: LiveSession, name: string): Promise<Worktr
 }
 
 /**
- * The task's worktree, for a step that must end the task whatever the files are. If git cannot take them, the folder
- * is moved to `rescued/` and built again from the last snapshot.
+ * Returns the task's worktree, for a step that must end the task whatever the files are. If git cannot take them, the
+ * folder is moved to `rescued/` and built again from the last snapshot.
  */
 export async function openSavable(session: LiveSession, task: TaskState, work: Work): Promise<Worktree> {
   const worktree = await openWorktree(session, work.worktree);
@@ -162,12 +154,11 @@ export async function openSavable(session: LiveSession, task: TaskState, work: W
     await worktree.snapshot(base);
     return worktree;
   } catch (error) {
-    if (!isRefusal(error) || isDiskFull(error)) throw error;
-    const tree =
-      work.snapshot ?? (await (await session.repo()).treeOf(work.placeholder ?? work.base ?? base));
+    if (!isRefusal(error)) throw error;
+    const tree = work.snapshot ?? (await worktree.repo.treeOf(work.placeholder ?? work.base ?? base));
     // This forgets the edits since, which would only make the same files again.
     session.append({ type: 'snapshot', payload: { task_id: task.id, tree } });
-    const place = await rescue(session.deps.home, session.paths, session.paths.worktree(work.worktree));
+    const [place] = await rescue(session.deps.home, session.paths, [session.paths.worktree(work.worktree)]);
     const text = `Git cannot take the files of ${task.id}, so they are now in ${place}. Its last snapshot stands in for them.\n${error.message}`;
     session.append({ type: 'notice', payload: { text } });
     return openWorktree(session, work.worktree);
@@ -180,7 +171,7 @@ async function removeLane(session: LiveSession, task: TaskState): Promise<void> 
   const worktree = find(repo, dir);
   const saved =
     worktree && ((await repo.resolve(task.commit ?? task.ref ?? '')) ?? (await worktree.head())?.commit);
-  if (worktree && saved) await keepRemains(session, task.id, worktree, saved);
+  if (worktree && saved) await keepRemains(session, worktree, saved);
   await repo.deleteRefs(wipRef(session.id, task.id));
   await Worktree.remove(repo, dir);
 }
@@ -192,4 +183,33 @@ export async function removeTaskFolders(session: LiveSession, task: TaskState): 
     fs.existsSync(paths.worktree(task.id)) && removeLane(session, task),
     fs.existsSync(paths.temp(task.id)) && Worktree.remove(null, paths.temp(task.id)),
   ]);
+}
+
+/** A file's time comes from a coarser clock than the record's, and can lag it by a few milliseconds. */
+const CLOCK_LAG_MS = 10;
+
+/** A file that was written after `openSince` may have been emptied on purpose. */
+function wasLost(file: Buffer, openSince: string | null | undefined): boolean {
+  const stats = fs.existsSync(file) && fs.lstatSync(file);
+  if (!stats || !stats.isFile() || stats.size > MAX_FILE_MEGABYTES * 2 ** 20) return false;
+  if (openSince && stats.mtimeMs >= Date.parse(openSince) - CLOCK_LAG_MS) return false;
+  return fs.readFileSync(file).every((byte) => byte === 0);
+}
+
+/**
+ * Neither git nor a command syncs the files that it writes, so a power cut can leave them empty or full of zeros. This
+ * gives such files their content back, from the record or from HEAD.
+ */
+async function refillLostFiles(session: LiveSession, worktree: Worktree): Promise<void> {
+  const { id, state } = session;
+  const { name, repo } = worktree;
+  const base = (await worktree.head())?.commit;
+  if (!base) return;
+  const task = occupantOf(state, name);
+  const saved =
+    task?.work && (await recordedFiles(repo, task.work, { chain: snapshotRef(id, task.id), base }));
+  const openSince = state.worktrees.get(name)?.openSince;
+  const files = await worktree.revertFiles(saved?.tree ?? base, (file) => wasLost(file, openSince));
+  const text = `These files had lost their content, as in a power cut, and were restored: ${listed(files)}.`;
+  session.append(files.length > 0 && { type: 'notice', payload: { text } });
 }

@@ -1,9 +1,8 @@
 // Has the evaluator judge a submission, in one conversation or, if the diff is large, in one for each part.
-import type { FileDiff } from '../../../git/diff';
-import { quotedPath } from '../../../git/file-diff';
+import { type FileDiff, quotedPath } from '../../../git/diff';
 import { BYTES_PER_TOKEN, MAX_OVERFLOWS, promptRoom } from '../../../llm/size';
-import { refuseIfEdited } from '../../../session/checks/check-submission';
-import { diffForReview } from '../../../session/checks/reviewable-diff';
+import { diffForReview } from '../../../session/checks/objections';
+import { refuseIfEdited } from '../../../session/checks/run-checks';
 import { outputExcerpt, outputName } from '../../../session/commands';
 import type { Verdict } from '../../../session/record/events';
 import { isReviewOver, stepOf } from '../../../session/record/position';
