@@ -1,10 +1,19 @@
+const fs = require('node:fs');
 const os = require('node:os');
+
+/** `npm test` runs the reference sweep, and the one in six of the other crash files that the seed picks. */
+function crashFilesLeftOut() {
+  const { ALL_KILLS, KILL_SEED = 1 } = process.env;
+  const files = fs.readdirSync(`${__dirname}/test/crash`).filter((file) => /(?<!reference)\.test\.ts$/.test(file));
+  return ALL_KILLS ? [] : files.filter((_, at) => at % 6 !== KILL_SEED % 6).map((file) => `/test/crash/${file}`);
+}
 
 module.exports = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
   // Each of these has a script of its own in package.json.
-  testPathIgnorePatterns: ['<rootDir>/test/(browser|install|soak)/'],
+  testPathIgnorePatterns: ['<rootDir>/test/(browser|install|soak)/', ...crashFilesLeftOut()],
+  testEnvironment: '<rootDir>/test/support/environment.js',
   // unbash is published only as an ES module, which jest cannot require.
   transform: { '\\.ts$|/node_modules/unbash/': ['@swc/jest', { jsc: { target: 'es2022' } }] },
   transformIgnorePatterns: ['/node_modules/(?!unbash/)'],

@@ -109,7 +109,10 @@ export class Reconciler {
   private async recoverJob(handle: string, afterQuietMs: number): Promise<void> {
     const session = jobAt(this.sessions, handle)?.session;
     if (!session) return removeLaunch(this.home, handle);
-    if (this.claimIfQuiet(session, afterQuietMs)) await this.rejoin(handle, await this.describe(handle));
+    // The command that has just asked for the job starts its workflow itself.
+    const isNew = Date.now() - launchedAt(this.home, handle) < afterQuietMs;
+    if (!isNew && this.claimIfQuiet(session, afterQuietMs))
+      await this.rejoin(handle, await this.describe(handle));
   }
 
   /** A termination pauses the session, unless an upgrade did it or the user has resumed the session since. */

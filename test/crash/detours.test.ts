@@ -75,9 +75,9 @@ test('compaction', async () => {
 test.each([
   ["a task's deleted worktree", rebuildingLane, / 1\/3 tool:/],
   // It is made as any other is, so this is about the files that come back.
-  ['the deleted workspace', rebuilding, / 1\/3 tool: (git clean|rename a.txt|append worktree_ready)/],
+  ['the deleted workspace', rebuilding, / 1\/3 tool: (git clean|git read-tree|append worktree_ready)/],
 ])('rebuilding %s', async (_, scenario, match) => {
-  const world = await sweepAll(scenario, match, [/git clean/, /rename a.txt #2/, /append worktree_ready/]);
+  const world = await sweepAll(scenario, match, [/git clean/, /git read-tree/, /append worktree_ready/]);
   expect(world.tree()).toEqual(['a.txt', 'built.txt']);
   expect(world.committed('a.txt')).toBe('one two');
 });

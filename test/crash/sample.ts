@@ -25,3 +25,6 @@ export function sampledTest(period) {
   sampled.each = (rows) => (name, run) => rows.forEach((row) => isKept() && test.each([row])(name, run));
   return sampled;
 }
+
+/** Stands in for jest's `test` where a test outside this folder makes a kill. It runs only under ALL_KILLS. */
+export const killTest = ALL_KILLS ? globalThis.test : Object.assign(() => {}, { each: () => () => {} });

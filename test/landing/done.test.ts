@@ -2,14 +2,12 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { launchedIds } from '../../core/session/launch';
 import { readService } from '../../worker/service/control';
-import { sampledTest } from '../crash/sample';
+import { killTest } from '../crash/sample';
 import { runCli } from '../support/cli';
 import { newHome } from '../support/homes';
 import { until, writeFiles } from '../support/scratch';
 import { bash, gate, submit, taskFile, write } from '../support/script';
 import { finishedWorld, HELD, holdChecks, landingWorld } from './support';
-
-const killTest = sampledTest(2);
 
 const project = {
   checks: [

@@ -3,9 +3,10 @@ import { Worktree } from '../../core/git/worktree';
 import { prepareUpdate, tryMerge } from '../../core/session/landing/update';
 import { SessionRecord } from '../../core/session/record/session-record';
 import { openSource } from '../../core/session/source';
-import { stopService } from '../../worker/service/control';
+import { readService } from '../../worker/service/control';
 import { writeFiles } from '../support/scratch';
 import { submit, taskFile, write } from '../support/script';
+import { newHome } from '../support/world';
 import { finishedWorld, landingWorld } from './support';
 
 const lines = (first, last) => `${first}\n${'middle\n'.repeat(10)}${last}\n`;
@@ -33,8 +34,10 @@ describe('a finished session', () => {
     const hook = (name) => `${world.repo}/.git/hooks/${name}`;
     for (const name of hooks)
       fs.writeFileSync(hook(name), `#!/bin/sh\ntouch '${world.repo}/hooked'\n`, { mode: 0o755 });
-    await stopService(world.home);
+    const [{ env }, idleHome] = [world, newHome()];
+    world.env = { ...env, TILTH_HOME: idleHome.dir, TILTH_SESSIONS_DIR: world.home.sessionsDir };
     const result = await world.update();
+    world.env = env;
     for (const name of hooks) fs.rmSync(hook(name));
 
     expect(result).toMatchObject({
@@ -44,7 +47,7 @@ describe('a finished session', () => {
       proof: 'stale',
       next: `tilth done ${world.id}`,
     });
-    expect([world.service(), fs.existsSync(`${world.repo}/hooked`)]).toEqual([null, false]);
+    expect([readService(idleHome), fs.existsSync(`${world.repo}/hooked`)]).toEqual([null, false]);
     expect(world.git('log', '-1', '--format=%P', world.branch())).toBe(`${ours} ${theirs}`);
     expect(world.read('both.txt', world.file('workspace'))).toBe(lines('ours', 'theirs'));
     expect(world.inWorkspace('status', '--porcelain')).toBe('');

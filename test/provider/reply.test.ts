@@ -223,7 +223,8 @@ test('any division into deltas, and of those into packets, reads as the JSON bod
 
       const reply = await call(url);
       expect(reply.calls.map(({ args }) => args)).toEqual(calls);
-      expect(reply).toEqual(await answered({ choices: [{ message, finish_reason: 'stop' }], usage }));
+      const whole = await answered({ choices: [{ message, finish_reason: 'stop' }], usage });
+      expect(reply).toEqual({ ...whole, native: { ...whole.native, host: new URL(url).host } });
     },
   );
   await fc.assert(property, { seed: 4, numRuns: 100 });

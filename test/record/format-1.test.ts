@@ -2,6 +2,8 @@
 // Each `status.json` is what that release's own `tilth status` said.
 import fs from 'node:fs';
 import path from 'node:path';
+import { loadSettings } from '../../core/inputs/settings/load-settings';
+import { saveLaunch } from '../../core/session/launch';
 import { SessionRecord } from '../../core/session/record/session-record';
 import { makeWorld } from '../support/in-process';
 import { git, scratchDir, writeFiles } from '../support/scratch';
@@ -48,7 +50,9 @@ test('a session that was left running goes on in the same conversations, and buy
     worker: { 'T-001': () => submit() },
     evaluator: () => accept(),
   });
-  await world.json('pause', world.id);
+  // The shell's settings are kept beside the record, and an upgrade finds them there.
+  const { home, id, env } = world;
+  saveLaunch(home, id, { dir: world.file(), envFile: home.envFile, env, settings: loadSettings(env) });
   expect(await world.json('resume', world.id)).toMatchObject({ code: 0, proof: 'current' });
 
   expect(world.subjects().sort()).toEqual(['T-001: Task 1', 'T-002: Task 2']);

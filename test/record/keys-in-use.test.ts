@@ -2,12 +2,10 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import { sampledTest } from '../crash/sample';
+import { killTest } from '../crash/sample';
 import { scratchDir } from '../support/scratch';
 import { bash, call, gate, submit, write } from '../support/script';
 import { makeWorld } from '../support/world';
-
-const killTest = sampledTest(2);
 
 const KEY = 'sk-no-key-required';
 const env = { TILTH_API_KEY: KEY };

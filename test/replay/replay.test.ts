@@ -4,14 +4,12 @@ import { readText } from '../../core/system/files';
 import { packageFile } from '../../core/system/package';
 import { runThrough } from '../crash/drive';
 import { halfway } from '../crash/halfway';
-import { sampledTest } from '../crash/sample';
+import { killTest } from '../crash/sample';
 import { compacting, failing, parallel, reference, skipping } from '../crash/scenarios';
 import { until } from '../support/scratch';
 import { call, submit } from '../support/script';
 import { makeWorld } from '../support/world';
 import { otherWorkflowCode } from './other-release';
-
-const sampled = sampledTest(6);
 
 Runtime.install({
   logger: new DefaultLogger('ERROR', () => {}),
@@ -44,7 +42,7 @@ async function replayed(world) {
   return histories;
 }
 
-sampled.each([
+killTest.each([
   ['a rejection and checks', reference],
   ['lanes that merge and conflict', parallel],
   ['a failed task and its resume', failing],
@@ -56,25 +54,28 @@ sampled.each([
 });
 
 test('a run replays on both sides of a continue-as-new', async () => {
-  // An unknown tool is the cheapest step that is an activity of its own.
-  const calls = Array(150).fill(call('unknown', {}));
+  // An unknown tool is the cheapest step.
+  const calls = Array(110).fill(call('unknown', {}));
   const world = await runThrough(await makeWorld({ worker: [calls, submit()] }));
   expect(count(await replayed(world), 'workflowExecutionContinuedAsNewEventAttributes')).toBeGreaterThan(0);
-  expect(world.events('tool_result')).toHaveLength(calls.length);
+  expect(world.events('tool_result').filter(({ phase }) => phase === 'worker')).toHaveLength(calls.length);
 });
 
-sampled('a run with a killed worker, signals and a cancellation replays, and not on other code', async () => {
-  const { world, reply } = await halfway();
-  await world.kill('worker');
-  const handle = (await world.temporal()).workflow.getHandle(world.id);
-  await handle.signal('setCaps', { usd: 5 });
-  await handle.cancel();
-  await until(() => world.events('stop').length > 0);
-  reply.open();
-  await handle.signal('resume');
+killTest(
+  'a run with a killed worker, signals and a cancellation replays, and not on other code',
+  async () => {
+    const { world, reply } = await halfway();
+    await world.kill('worker');
+    const handle = (await world.temporal()).workflow.getHandle(world.id);
+    await handle.signal('setCaps', { usd: 5 });
+    await handle.cancel();
+    await until(() => world.events('stop').length > 0);
+    reply.open();
+    await handle.signal('resume');
 
-  const histories = await replayed(world);
-  expect(count(histories, 'workflowExecutionCancelRequestedEventAttributes')).toBe(1);
-  expect(world.events('caps_changed')).toHaveLength(1);
-  await expect(replay(histories[0], otherWorkflowCode())).rejects.toThrow(/nondeterminism/i);
-});
+    const histories = await replayed(world);
+    expect(count(histories, 'workflowExecutionCancelRequestedEventAttributes')).toBe(1);
+    expect(world.events('caps_changed')).toHaveLength(1);
+    await expect(replay(histories[0], otherWorkflowCode())).rejects.toThrow(/nondeterminism/i);
+  },
+);

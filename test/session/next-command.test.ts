@@ -1,5 +1,6 @@
 import { parseEvent } from '../../core/session/record/events';
 import { fold } from '../../core/session/record/fold';
+import { fromFormat1 } from '../../core/session/record/format-1';
 import { nextAfterStop } from '../../core/session/record/next-command';
 import { emptyState } from '../../core/session/record/state';
 
@@ -10,7 +11,7 @@ const stop = (reason, flag) => ['stop', { reason, next: `tilth resume id ${flag}
 /** T-001 has used all of its iterations and reviews. */
 function stateAfter(...events) {
   const state = emptyState('id');
-  const apply = ([type, payload]) => fold(state, parseEvent(JSON.stringify({ ts: '', type, payload })));
+  const apply = ([type, payload]) => fold(state, parseEvent({ ts: '', type, payload }));
   apply(['session_start', { terms: { limits, configured: limits, allow_failing: false } }]);
   events.forEach(apply);
   const task = state.tasks.get('T-001');
@@ -63,7 +64,9 @@ test.each([
 
 test("an earlier release's baseline is resumed plainly, and still names the exception", () => {
   const next = 'tilth resume id --allow-failing';
-  const state = stateAfter(['stop', { reason: 'baseline', detail: 'If the feature is meant to:', next }]);
+  const payload = { reason: 'baseline', detail: 'If the feature is meant to:', next };
+  const [read] = fromFormat1({ ts: '', type: 'stop', payload }, emptyState('id'));
+  const state = stateAfter([read.type, read.payload]);
   expect([nextAfterStop(state), state.stop.detail]).toEqual([
     'tilth resume id',
     `If the feature is meant to: \`${next}\``,

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
+import { makeWorld } from '../support/in-process';
 import { git, until } from '../support/scratch';
 import { bash, call, gate, submit, write } from '../support/script';
-import { makeWorld } from '../support/world';
 
 const FREE = { front: 'depends_on: []' };
 const after = (...ids) => ({ front: `depends_on: [${ids}]` });

@@ -1,4 +1,4 @@
-// Runs commands of the built CLI one after another, each in its own folder and environment. cli.ts starts it.
+// Runs commands of the built CLI one after another, each in its own folder and environment. cli-hosts.js starts it.
 const { setImmediate: nextTurn } = require('node:timers/promises');
 const { main } = require('../../dist/client/main');
 
@@ -22,5 +22,7 @@ process.on('message', async ({ args, cwd, env }) => {
   // Whatever a command leaves under way must end with it, as it does in the real CLI.
   if ((await countResources()) > resources) process.exit(code);
   for (const signal of ['SIGINT', 'SIGTERM']) process.removeAllListeners(signal);
+  // The command's folder may be deleted before the next one comes.
+  process.chdir('/');
   process.send(code);
 });

@@ -1,8 +1,7 @@
 // Two ways to run the built CLI: as a process of its own, and in a process that has it loaded already.
-import { fork, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import fs from 'node:fs';
+import { spawn } from 'node:child_process';
 import path from 'node:path';
+import { CliHosts } from './cli-hosts';
 import { cleanEnv, onCleanUp, scratchDir } from './scratch';
 
 const MAIN = path.join(__dirname, '../../dist/client/main.js');
@@ -18,23 +17,9 @@ export function spawnCli(args, { cwd, env }) {
   return { child, output, ended };
 }
 
-const idleHosts = new Set();
-
-/** Its output goes to files, since all that a command wrote to a file is there when the host answers. */
-function startHost() {
-  const dir = scratchDir();
-  const files = ['stdout', 'stderr'].map((name) => path.join(dir, name));
-  const fds = files.map((file) => fs.openSync(file, 'a'));
-  const options = { env: cleanEnv(), execArgv: [], stdio: ['ignore', ...fds, 'ipc'] };
-  const child = fork(path.join(__dirname, 'cli-host.js'), options);
-  for (const fd of fds) fs.closeSync(fd);
-  const host = { child, files, exited: once(child, 'exit').finally(() => idleHosts.delete(host)) };
-  onCleanUp(() => {
-    child.kill('SIGKILL');
-    return host.exited;
-  });
-  return host;
-}
+// In jest the hosts belong to the worker, and outlast the file.
+const hosts = globalThis.cliHosts ?? new CliHosts(scratchDir());
+onCleanUp(() => hosts.end(globalThis.cliHosts ? 'busy' : 'all'));
 
 /** Node reads these only as it starts. */
 const nodeSettings = (env) => String(Object.entries(env).filter(([name]) => name.startsWith('NODE_')));
@@ -42,12 +27,5 @@ const nodeSettings = (env) => String(Object.entries(env).filter(([name]) => name
 /** Runs a command to its end, and gives `{ code, stdout, stderr }`. Loading the CLI is most of what a command costs. */
 export async function runCli(args, { cwd, env }) {
   if (nodeSettings(env) !== nodeSettings(cleanEnv())) return spawnCli(args, { cwd, env }).ended;
-  const [host = startHost()] = idleHosts;
-  idleHosts.delete(host);
-  for (const file of host.files) fs.truncateSync(file);
-  host.child.send({ args: args.map(String), cwd, env });
-  const [code] = await Promise.race([once(host.child, 'message'), host.exited]);
-  if (host.child.exitCode === null && !host.child.signalCode) idleHosts.add(host);
-  const [stdout, stderr] = host.files.map((file) => fs.readFileSync(file, 'utf8'));
-  return { code, stdout, stderr };
+  return hosts.run({ args: args.map(String), cwd, env }, cleanEnv());
 }

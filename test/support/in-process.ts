@@ -25,8 +25,8 @@ jest.mock('../../worker/service/control', () => ({
 }));
 jest.mock('../../worker/connection', () => ({
   connectIfRunning: async () => ({ connection: { close() {} } }),
+  wake: async (client, home, id) => wake(id),
 }));
-jest.mock('../../worker/connection', () => ({ wake: async (client, home, id) => wake(id) }));
 
 const home = newHome();
 const intervals = jest.spyOn(globalThis, 'setInterval');

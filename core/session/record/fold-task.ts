@@ -113,8 +113,8 @@ export const taskEffects: Effects = {
   },
   case_submitted(state, { task_id, case: submitted, tree }) {
     const { attempt, work } = taskIn(state, task_id);
-    if (!attempt || !work) return;
-    work.inConflict = false;
+    if (work) work.inConflict = false;
+    if (!attempt) return;
     attempt.submission = {
       stage: 'check',
       case: submitted,

@@ -1,10 +1,10 @@
 // Clean-ups of sessions that a real worker has in hand.
 import fs from 'node:fs';
-import { sampledTest } from '../crash/sample';
+import { checkouts, launchFile, refs } from '../cleanup/support';
 import { isAlive, until } from '../support/scratch';
 import { bash, call, gate, submit, write } from '../support/script';
 import { makeWorld, newHome } from '../support/world';
-import { checkouts, launchFile, refs } from './support';
+import { sampledTest } from './sample';
 
 // Each of these cuts a session short.
 const test = sampledTest(3);

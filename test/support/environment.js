@@ -1,0 +1,12 @@
+// Jest loads this once in each worker, outside the tests' sandbox, so what it holds lasts from file to file.
+const { TestEnvironment } = require('jest-environment-node');
+const { CliHosts } = require('./cli-hosts');
+
+let cliHosts;
+
+module.exports = class extends TestEnvironment {
+  async setup() {
+    await super.setup();
+    this.global.cliHosts = cliHosts ??= new CliHosts(process.env.TEST_RUN_DIR);
+  }
+};
