@@ -9,12 +9,10 @@ import { cleanseSession, moveTarget, updateCheckouts, writeNote } from '../core/
 import { land } from '../core/session/landing/commit-task';
 import type { LiveSession } from '../core/session/live-session';
 import { prepare } from '../core/session/prepare';
-import { conclude } from '../core/session/proof/conclude';
-import { renewProof } from '../core/session/proof/renew';
+import { conclude, renewProof } from '../core/session/proof/prove';
 import type { FailureReason } from '../core/session/record/events';
 import {
   sessionFacts,
-  type SessionFacts,
   type SessionKey,
   type StepKey,
   taskFacts,
@@ -42,33 +40,7 @@ type TaskActivity = (key: StepKey) => Promise<StepResult>;
 /** A step of `done` or `accept`, which returns whether that job is to go on. */
 type JobActivity = (handle: string) => Promise<boolean>;
 
-export interface Activities {
-  /** Returns null once the session is archived or reset. */
-  readRecord(session: string): Promise<SessionFacts | null>;
-  applySignal(session: string, signal: Signal): Promise<unknown>;
-  prepare(key: SessionKey): Promise<Totals | null>;
-  conclude(key: SessionKey): Promise<unknown>;
-  /** Stops for the reason that was asked for, or else for the one that holds `task` up. */
-  stop(key: SessionKey, task?: string): Promise<unknown>;
-  notify(key: SessionKey): Promise<unknown>;
-
-  beginTask: TaskActivity;
-  setUp: TaskActivity;
-  askModel: TaskActivity;
-  compact: TaskActivity;
-  runTool: TaskActivity;
-  runChecks: TaskActivity;
-  review: TaskActivity;
-  land: TaskActivity;
-  skipTask: TaskActivity;
-  failTask(key: StepKey, reason: FailureReason): Promise<StepResult>;
-
-  renewProof: JobActivity;
-  moveTarget: JobActivity;
-  updateCheckouts: JobActivity;
-  writeNote: JobActivity;
-  cleanse: JobActivity;
-}
+export type Activities = ReturnType<typeof createActivities>;
 
 const HEARTBEAT_MS = 5000;
 
@@ -79,7 +51,8 @@ function withHeartbeat<T>(work: Promise<T>): Promise<T> {
   return work.finally(() => clearInterval(beating));
 }
 
-export function createActivities(sessions: Sessions): Activities {
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the workflows take their types from this
+export function createActivities(sessions: Sessions) {
   /** Does `work` if the session is there, and gives its state afterwards, or null if it is gone by then. */
   async function onSession(
     id: string,
@@ -109,15 +82,17 @@ export function createActivities(sessions: Sessions): Activities {
       withHeartbeat(runJobStep(sessions, handle, work));
 
   return {
-    readRecord: (id) => onSession(id).then((state) => state && sessionFacts(state)),
-    applySignal: (id, signal) => ofSession(id, (session) => applySignal(session, signal)),
-    prepare: (key) => ofSession(key.session, (session) => runSessionStep(session, key, prepare)),
-    conclude: (key) => ofSession(key.session, (session) => runSessionStep(session, key, conclude)),
-    stop: (key, task) =>
+    readRecord: (id: string) => onSession(id).then((state) => state && sessionFacts(state)),
+    applySignal: (id: string, signal: Signal) => ofSession(id, (session) => applySignal(session, signal)),
+    prepare: (key: SessionKey) => ofSession(key.session, (session) => runSessionStep(session, key, prepare)),
+    conclude: (key: SessionKey) =>
+      ofSession(key.session, (session) => runSessionStep(session, key, conclude)),
+    /** Stops for the reason that was asked for, or else for the one that holds `task` up. */
+    stop: (key: SessionKey, task?: string) =>
       ofSession(key.session, (session) =>
         stopSession(session, () => stopCause(session.state, key.revision, task)),
       ),
-    notify: (key) => ofSession(key.session, notify),
+    notify: (key: SessionKey) => ofSession(key.session, notify),
 
     beginTask: ofTask(beginTask),
     setUp: ofTask(setUpTask),
@@ -128,7 +103,8 @@ export function createActivities(sessions: Sessions): Activities {
     review: ofTask(inAttempt(review)),
     land: ofTask(inAttempt(land)),
     skipTask: ofTask(skipTask),
-    failTask: (key, reason) => ofTask(inAttempt((step) => failTask(step, reason)))(key),
+    failTask: (key: StepKey, reason: FailureReason) =>
+      ofTask(inAttempt((step) => failTask(step, reason)))(key),
 
     renewProof: ofJob(renewProof),
     moveTarget: ofJob(moveTarget),

@@ -29,7 +29,7 @@ const LOGGED = new Set([
   'stop',
 ]);
 
-/** When the log in `dir` last changed, or 0 if there is none. */
+/** Gives the time when the log in `dir` last changed, or 0 if there is none. */
 const changedAt = (dir: string): number =>
   fs.statSync(new SessionPaths(dir).events, { throwIfNoEntry: false })?.ctimeMs ?? 0;
 
@@ -47,7 +47,7 @@ export class Sessions {
     setInterval(() => this.tick(), TICK_MS).unref();
   }
 
-  /** The session with its record read to the end. Null if there is no such record, or it is damaged. */
+  /** Gives the session with its record read to the end, or null if there is no such record, or it is damaged. */
   open(id: string, dir?: string): LiveSession | null {
     const held = this.live.get(id);
     if (!held) return isSessionId(id) ? this.load(id, dir) : null;

@@ -3,7 +3,7 @@ import { loadSettings } from '../core/inputs/settings/load-settings';
 import { Caps } from '../core/inputs/settings/model';
 import { saveLaunch } from '../core/session/launch';
 import type { LiveSession } from '../core/session/live-session';
-import { assertOpen, changeCaps, requestSkip, requestStop } from '../core/session/record/controls';
+import { assertOpen, changeCaps, requestSkip, requestStop } from '../core/session/record/requests';
 import { isWaiting, planResume, recordResume, termsFor } from '../core/session/resume';
 import { stopSession } from '../core/session/stop';
 import { messageOf } from '../core/system/errors';

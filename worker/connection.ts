@@ -3,7 +3,7 @@ import type { Client, ConnectionOptions } from '@temporalio/client';
 import type * as EnvConfig from '@temporalio/envconfig';
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import { clusterAddress, withEnvFile } from '../core/inputs/settings/environment';
-import { parseHandle } from '../core/session/record/jobs';
+import { parseHandle } from '../core/session/record/requests';
 import { messageOf, TilthError } from '../core/system/errors';
 import { type Env, type Home, machineName } from '../core/system/home';
 import { thisBuild } from '../core/system/package';
@@ -11,7 +11,7 @@ import { syncSignal } from '../workflows/messages';
 import { ensureService, readService, type ServiceOptions } from './service/control';
 
 export interface ConnectOptions {
-  /** Fit for both `Connection` and `NativeConnection`. */
+  /** These options suit both `Connection` and `NativeConnection`. */
   connectionOptions: ConnectionOptions & NativeConnectionOptions;
   namespace: string;
 }
@@ -19,7 +19,7 @@ export interface ConnectOptions {
 const CONNECT_TIMEOUT_MS = 5000;
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])(:\d+)?$/;
 
-/** For the local service if its address is given, and else for the cluster. */
+/** Gives the options for the local service if its address is given, and else for the cluster. */
 export function connectOptions(env: Env, localAddress?: string): ConnectOptions {
   const { connectionOptions, namespace = 'default' } = localAddress
     ? { connectionOptions: { address: localAddress } }
@@ -43,7 +43,7 @@ export async function connect(home: Home, env: Env, options?: ServiceOptions): P
   );
 }
 
-/** Starts nothing: null if the local service is not running. */
+/** Starts nothing, and returns null if the local service is not running. */
 export async function connectIfRunning(home: Home, env: Env): Promise<Client | null> {
   if (clusterAddress(env)) return connectToCluster(env);
   const service = readService(home);

@@ -4,7 +4,7 @@ import type { Sessions } from '../activities/sessions';
 import { launchedAt, launchedIds, removeLaunch } from '../core/session/launch';
 import type { LiveSession } from '../core/session/live-session';
 import { isSessionId } from '../core/session/record/catalog';
-import { parseHandle } from '../core/session/record/jobs';
+import { parseHandle } from '../core/session/record/requests';
 import { shouldRun } from '../core/session/record/state';
 import { forgetLaunch } from '../core/session/stop';
 import { messageOf } from '../core/system/errors';

@@ -56,7 +56,7 @@ function nullIfNotFound(error: Error): null {
   throw error;
 }
 
-/** Newest first, each by its latest run. */
+/** Lists the sessions newest first, each by its latest run. */
 export async function listCluster(client: Client): Promise<ClusterSession[]> {
   const latest = new Map<string, { startTime: Date; session: ClusterSession }>();
   for await (const workflow of client.workflow.list({
@@ -76,7 +76,7 @@ export class RemoteSession {
     readonly summary: ClusterSession,
   ) {}
 
-  /** Null unless there is a cluster, and `given` names a session of it that this home does not have. */
+  /** Returns null unless there is a cluster, and `given` names a session of it that this home does not have. */
   static async find({ home, env }: Context, given: string | undefined): Promise<RemoteSession | null> {
     if (!given || !clusterAddress(env) || matchSessionId(sessionIds(home), given)) return null;
     const client = await connect(home, env);
@@ -118,7 +118,7 @@ export class RemoteSession {
     await this.client.workflow.getHandle(id).signal(signal.name, ...args);
   }
 
-  /** The status once it shows a signal's effect, or the last one if that does not come. */
+  /** Gives the status once it shows a signal's effect, or the last one if that does not come. */
   async statusWhen(showsEffect: (status: RemoteStatus) => boolean): Promise<RemoteStatus> {
     const deadline = performance.now() + EFFECT_MS;
     for (;;) {

@@ -1,5 +1,5 @@
 import { type LimitFlags, parseLimitFlags } from '../../core/inputs/settings/load-settings';
-import { changeCaps } from '../../core/session/record/controls';
+import { changeCaps } from '../../core/session/record/requests';
 import { TilthError } from '../../core/system/errors';
 import * as remote from '../cluster/commands';
 import { RemoteSession } from '../cluster/remote-session';

@@ -1,12 +1,11 @@
 import { cleanse } from '../../core/session/cleanup/cleanse';
 import { isKeptElsewhere } from '../../core/session/cleanup/recovery';
 import { findRepo, remainsOf } from '../../core/session/cleanup/remains';
-import { assertOpen } from '../../core/session/record/controls';
+import { assertOpen } from '../../core/session/record/requests';
 import { type SessionState, shouldRun } from '../../core/session/record/state';
 import { TilthError } from '../../core/system/errors';
-import { closeSession, endWorkflow } from '../cleanup/close';
-import { cleanupJson, printCleanup, printPlan } from '../cleanup/words';
 import type { Context, Result } from '../command';
+import { cleanupJson, closeSession, endWorkflow, printCleanup, printPlan } from '../session/cleanup';
 import { pickSession, type SessionInput } from '../session/pick';
 import { workerIsAlive } from '../session/service';
 

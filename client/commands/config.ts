@@ -7,7 +7,7 @@ import { type Span, styled } from '../terminal';
 
 interface Row {
   name: string;
-  /** Null if it is missing. */
+  /** A setting that is missing has no value. */
   value: string | null;
   source: Source | 'missing';
 }

@@ -30,7 +30,7 @@ async function copyExample(dir: string, env: Env): Promise<void> {
   );
 }
 
-/** None of the user's own models, keys, caps or notify command. */
+/** The demo uses none of the user's own models, keys, caps or notify command. */
 function demoEnv({ env, home }: Context, url: string, scratch: string): Env {
   const kept = Object.entries(withEnvFile(env)).filter(([name]) => !/^(TILTH_|MAX_EVALUATOR_)/.test(name));
   const envFile = path.join(scratch, 'empty.env');

@@ -1,10 +1,10 @@
-import { openJob } from '../../core/session/record/jobs';
+import { openJob } from '../../core/session/record/requests';
 import { shouldRun } from '../../core/session/record/state';
 import * as remote from '../cluster/commands';
 import { RemoteSession } from '../cluster/remote-session';
 import type { Context, Result } from '../command';
-import { interruptDone } from '../landing/job';
 import { report } from '../report';
+import { interruptDone } from '../session/jobs';
 import { pickSession, type SessionInput } from '../session/pick';
 import { pauseSession } from '../session/service';
 

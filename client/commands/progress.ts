@@ -1,8 +1,7 @@
-import { parseHandle } from '../../core/session/record/jobs';
+import { parseHandle } from '../../core/session/record/requests';
 import { TilthError } from '../../core/system/errors';
 import type { Context, Result } from '../command';
-import { reportAccept } from '../landing/accept-report';
-import { printCheck, reportDone } from '../landing/done-report';
+import { printCheck, reportAccept, reportDone } from '../session/jobs';
 import { pickSession } from '../session/pick';
 import { styled } from '../terminal';
 

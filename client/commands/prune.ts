@@ -3,9 +3,8 @@ import { prune } from '../../core/session/cleanup/prune';
 import { launchedAt } from '../../core/session/launch';
 import { listSessions } from '../../core/session/record/catalog';
 import { type Home, machineName } from '../../core/system/home';
-import { ifTemporalIsUp } from '../cleanup/close';
-import { cleanupJson, printCleanup } from '../cleanup/words';
 import { type Context, EXIT, type Result } from '../command';
+import { cleanupJson, ifTemporalIsUp, printCleanup } from '../session/cleanup';
 import { styled } from '../terminal';
 
 /** A clean-up that ran with no service could not end its session's workflow. */

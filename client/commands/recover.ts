@@ -5,7 +5,7 @@ import { counted } from '../../core/text/format';
 import type { Context, Result } from '../command';
 import { styled, type Terminal } from '../terminal';
 
-/** Long enough to stay unique for as long as somebody keeps the line. */
+/** An id of this length stays unique for as long as somebody keeps the line. */
 const abbreviated = (commit: string): string => commit.slice(0, 12);
 
 function print(out: Terminal, recovery: Recovery, uncommitted: string[]): void {

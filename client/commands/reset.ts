@@ -1,10 +1,9 @@
 import { reset } from '../../core/session/cleanup/cleanse';
 import { openSubject, remainsOf } from '../../core/session/cleanup/remains';
-import { openJob } from '../../core/session/record/jobs';
+import { openJob } from '../../core/session/record/requests';
 import { TilthError } from '../../core/system/errors';
-import { closeSession, endWorkflow } from '../cleanup/close';
-import { cleanupJson, printCleanup, printPlan } from '../cleanup/words';
 import type { Context, Result } from '../command';
+import { cleanupJson, closeSession, endWorkflow, printCleanup, printPlan } from '../session/cleanup';
 import { pickSessionId, type SessionInput } from '../session/pick';
 import { workerIsAlive } from '../session/service';
 

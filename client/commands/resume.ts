@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { parseLimitFlags, resolveSettings } from '../../core/inputs/settings/load-settings';
-import { assertOpen } from '../../core/session/record/controls';
+import { assertOpen } from '../../core/session/record/requests';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import type { SessionState } from '../../core/session/record/state';
 import { describeResume, planResume, type ResumePlan } from '../../core/session/resume';

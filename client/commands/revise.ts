@@ -1,6 +1,6 @@
 import type { Task } from '../../core/inputs/feature/model';
 import { rereadPlan } from '../../core/session/plan';
-import { assertOpen } from '../../core/session/record/controls';
+import { assertOpen } from '../../core/session/record/requests';
 import type { SessionState } from '../../core/session/record/state';
 import { TilthError } from '../../core/system/errors';
 import { oneLine } from '../../core/text/format';

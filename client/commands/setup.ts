@@ -1,5 +1,5 @@
 import { keySource } from '../../core/session/key-source';
-import { assertOpen } from '../../core/session/record/controls';
+import { assertOpen } from '../../core/session/record/requests';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import { type SessionState, shouldRun } from '../../core/session/record/state';
 import { TilthError } from '../../core/system/errors';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { rescuedFolders } from '../../core/session/cleanup/rescue';
 import { launchedAt } from '../../core/session/launch';
-import { assertOpen, requestSkip } from '../../core/session/record/controls';
+import { assertOpen, requestSkip } from '../../core/session/record/requests';
 import { isSettled } from '../../core/session/record/state';
 import { openSource } from '../../core/session/source';
 import { ensurePlan, ensureTarget } from '../../core/session/tilth-0.2/missing-facts';

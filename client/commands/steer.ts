@@ -1,5 +1,5 @@
 import { keysOf, readLaunch } from '../../core/session/launch';
-import { requestSteer } from '../../core/session/record/controls';
+import { requestSteer } from '../../core/session/record/requests';
 import { TilthError } from '../../core/system/errors';
 import { listed } from '../../core/text/format';
 import type { Context, Result } from '../command';

@@ -10,7 +10,7 @@ import { ensureTarget } from '../../core/session/tilth-0.2/missing-facts';
 import { TilthError } from '../../core/system/errors';
 import { counted, shellWord, shortSha } from '../../core/text/format';
 import type { Context, Result } from '../command';
-import { exclusively } from '../landing/job';
+import { exclusively } from '../session/jobs';
 import { pickSession, type SessionInput } from '../session/pick';
 import { styled } from '../terminal';
 

@@ -7,10 +7,9 @@ import type { Context, Result } from '../command';
 import { pickSessionId, type SessionInput } from '../session/pick';
 import { styled } from '../terminal';
 import { address } from '../viewer/addresses';
-import { pageDocument } from '../viewer/document';
+import { pageDocument, snapshotOf } from '../viewer/document';
 import { Resources } from '../viewer/resources';
 import { originOf, serve } from '../viewer/server';
-import { snapshotOf } from '../viewer/snapshot';
 
 interface Input extends SessionInput {
   port?: string;

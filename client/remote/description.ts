@@ -95,7 +95,7 @@ function costLine({ models }: SessionState, status: Status): string {
 
 function render(publication: Publication, status: Status, detail: Detail): string {
   const { record, commits, secrets } = publication;
-  const { state, paths } = record;
+  const { state } = record;
   const placeholders = commits.filter(({ subject }) => isPlaceholder(subject)).map(commitLine);
   const tasks = tasksInOrder(state);
   const shown = tasks.slice(0, detail.tasks);

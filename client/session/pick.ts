@@ -33,7 +33,7 @@ async function latestSession({ home, cwd, env, out }: Context): Promise<string |
   return (latest ?? sessions[0])?.id;
 }
 
-/** The session named, else the one whose worktree we are in, else this repo's latest, else the latest. */
+/** Picks the session named, else the one whose worktree we are in, else this repo's latest, else the latest. */
 export async function pickSessionId(context: Context, given: string | undefined): Promise<string> {
   const ids = sessionIds(context.home);
   if (given !== undefined) {

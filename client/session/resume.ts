@@ -5,7 +5,7 @@ import { sandboxFor } from '../../core/sandbox';
 import { keySource } from '../../core/session/key-source';
 import { keysOf } from '../../core/session/launch';
 import type { Drops } from '../../core/session/plan';
-import { assertOpen, changeCaps } from '../../core/session/record/controls';
+import { assertOpen, changeCaps } from '../../core/session/record/requests';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import {
   describeResume,
@@ -27,7 +27,7 @@ import { awaitRecord, ensureRunning, saveShell, workerIsAlive } from './service'
 export interface ResumeInput extends LimitFlags {
   detach?: boolean;
   allowFailing?: boolean;
-  /** By default nothing, since `steer` and `revise` resume for another purpose. */
+  /** By default nothing is dropped, since `steer` and `revise` resume for another purpose. */
   drops?: Drops;
 }
 
@@ -87,7 +87,7 @@ export async function resumeSession(
   added?: () => Task,
 ): Promise<Result> {
   const seenRun = record.state.run;
-  // Held until a worker has the session, so that a second resume finds it running.
+  // The lock is held until a worker has the session, so that a second resume finds it running.
   const release = await acquireLock(record.paths.launchLock, Infinity);
   try {
     await recordIfNeeded(context, record, input, seenRun, added);

@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { clusterAddress } from '../../core/inputs/settings/environment';
 import type { Settings } from '../../core/inputs/settings/model';
 import { launchedAt, saveLaunch } from '../../core/session/launch';
-import { requestStop } from '../../core/session/record/controls';
-import { readRunningMs } from '../../core/session/record/running-time';
+import { requestStop } from '../../core/session/record/requests';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import { shouldRun } from '../../core/session/record/state';
+import { readRunningMs } from '../../core/session/record/wall-clock';
 import { workerLockFile } from '../../core/system/home';
 import { isLocked } from '../../core/system/lock';
 import { connect, connectIfRunning, wake } from '../../worker/connection';
@@ -35,9 +35,14 @@ export async function tellWorkflow({ home, env }: Context, id: string): Promise<
   if (!launchedAt(home, id)) return;
   const client = await connectIfRunning(home, env);
   if (!client) return;
-  const waking = wake(client, home, id).finally(() => client.connection.close());
-  // The local worker wakes every workflow when its server comes back.
-  await (clusterAddress(env) ? waking : waking.catch(() => undefined));
+  try {
+    await wake(client, home, id);
+  } catch (error) {
+    // The local worker wakes every workflow when its server comes back.
+    if (clusterAddress(env)) throw error;
+  } finally {
+    await client.connection.close();
+  }
 }
 
 /** Resolves once a worker has the session, or once it is clear that the user must start one. */

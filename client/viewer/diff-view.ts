@@ -11,7 +11,7 @@ import { shortSha } from '../../core/text/format';
 import { LATEST } from './addresses';
 import type { DiffView, FileDiff, Submission } from './model';
 import type { SessionLog } from './session-log';
-import { submissionsOf } from './submissions';
+import { submissionsOf } from './task-view';
 
 const KeptDiff: z.ZodType<FileDiff[]> = z.array(
   z.object({

@@ -2,7 +2,9 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { packageFile } from '../../core/system/package';
-import type { Snapshot } from './model';
+import { address, LATEST } from './addresses';
+import type { SessionView, Snapshot, TaskView } from './model';
+import { outputNames, type Resources } from './resources';
 
 const ICON =
   "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E%3Cpath d='M2 4h8M4 8h10M2 12h7' stroke='%23368a5c' stroke-width='2.6' stroke-linecap='round'/%3E%3C/svg%3E";
@@ -52,4 +54,23 @@ export function pageDocument(snapshot?: Snapshot): { html: string; policy: strin
 </html>
 `;
   return { html, policy };
+}
+
+// Everything that the page can ask about one session, for an export.
+
+export async function snapshotOf(source: Resources, id: string): Promise<Snapshot> {
+  const resources: Snapshot['resources'] = {};
+  const keep = async (path: string): Promise<unknown> => (resources[path] = await source.get(path));
+
+  const session = (await keep(address.session(id))) as SessionView;
+  // It would lead nowhere on the reader's machine.
+  session.workflowUrl = null;
+  for (const { id: task } of session.tasks) {
+    const { pages, submissions } = (await keep(address.task(id, task))) as TaskView;
+    const reviews = submissions.filter(({ diff }) => diff).map(({ step }) => step);
+    for (const page of pages.keys()) await keep(address.steps(id, task, page));
+    for (const review of [LATEST, ...reviews]) await keep(address.diff(id, task, review));
+  }
+  for (const name of outputNames(source.log(id))) await keep(address.output(id, name));
+  return { session: id, takenAt: new Date().toISOString(), resources };
 }

@@ -51,7 +51,7 @@ export interface Timeline {
 
 export interface Meter {
   used: number;
-  /** 0 for no limit. */
+  /** A cap of 0 is no limit. */
   cap: number;
 }
 
@@ -121,7 +121,7 @@ export interface Submission {
 }
 
 export interface Criterion {
-  /** Null for an entry of the case that answers none of the task's criteria. */
+  /** An entry of the case that answers none of the task's criteria has no text. */
   text: string | null;
   claim: Case['ac_coverage'][number] | null;
 }
@@ -129,7 +129,7 @@ export interface Criterion {
 export interface TaskView {
   descriptionHtml: string;
   scope: string[] | null;
-  /** Against the latest case. */
+  /** The criteria are paired with the latest case. */
   criteria: Criterion[];
   submissions: Submission[];
   /** The version of each page of the conversation. */

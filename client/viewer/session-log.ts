@@ -20,7 +20,7 @@ export class SessionLog {
     return this.byTask.get(task) ?? [];
   }
 
-  /** `file`, if it is a plain file right inside the record's `folder`. No name or link leads anywhere else. */
+  /** Returns `file` if it is a plain file right inside the record's `folder`. No name or link leads anywhere else. */
   keptFile(folder: 'diffs' | 'outputs', file: string): string | null {
     if (!fs.statSync(file, { throwIfNoEntry: false })?.isFile()) return null;
     const real = fs.realpathSync(file);

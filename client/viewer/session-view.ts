@@ -3,12 +3,12 @@ import { directWaits } from '../../core/inputs/feature/task-graph';
 import { nextAfterStop } from '../../core/session/record/next-command';
 import { overviewOf, runStateOf } from '../../core/session/record/overview';
 import { phaseOf } from '../../core/session/record/position';
-import { readRunningMs } from '../../core/session/record/running-time';
 import { type SessionState, tasksInOrder, totalOf } from '../../core/session/record/state';
+import { readRunningMs } from '../../core/session/record/wall-clock';
 import type { SessionView, TaskRow, Timeline } from './model';
 import { noteOf } from './notes';
 import { type SessionLog, taskOf } from './session-log';
-import { flagsOf, submissionsOf } from './submissions';
+import { flagsOf, submissionsOf } from './task-view';
 import { timelineOf } from './timeline';
 
 /** What only the machine can say. */

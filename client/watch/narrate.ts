@@ -8,7 +8,7 @@ export type Line = Span[];
 
 interface Stage {
   state: SessionState;
-  /** One line, short enough to leave room for what stands beside it. */
+  /** Cuts text to one line, short enough to leave room for what stands beside it. */
   fit: (text: string) => string;
 }
 

@@ -1,8 +1,8 @@
 // Streams a session from its record until it stops.
 import { phaseOf } from '../../core/session/record/position';
-import { readRunningMs } from '../../core/session/record/running-time';
 import { SessionRecord } from '../../core/session/record/session-record';
 import { isSettled, shouldRun, tasksInOrder, totalOf } from '../../core/session/record/state';
+import { readRunningMs } from '../../core/session/record/wall-clock';
 import { TilthError } from '../../core/system/errors';
 import { dollars, duration } from '../../core/text/format';
 import { type Context, EXIT, type Result } from '../command';
@@ -31,7 +31,7 @@ function footerOf(record: SessionRecord): string {
   return [progress, spend, duration(readRunningMs(record)), ...lanes].join(' · ');
 }
 
-/** The record again, printing the end of its current run so far and then each new event. */
+/** Opens the record again, printing the end of its current run so far and then each new event. */
 function openNarrated({ out }: Context, dir: string): SessionRecord {
   let earlier: Line[] | null = [];
   const record = new SessionRecord(dir, (event, state) => {
@@ -77,7 +77,7 @@ export async function watch(
   await Promise.race([options.going, interrupted]);
   await awaitRecord(context, record, isOver).finally(() => out.setFooter(''));
   if (!interrupt.signal.aborted) {
-    // So that what the user does next comes after the notify command, unless that is slow.
+    // What the user does next should come after the notify command, unless that is slow.
     const patience = AbortSignal.timeout(NOTIFY_WAIT_MS);
     await awaitRecord(context, record, () => !state.stop || state.notified || patience.aborted);
   } else if (options.pauseOnInterrupt) {

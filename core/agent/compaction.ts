@@ -7,7 +7,7 @@ import type { Conversation, Turn } from '../session/record/state';
 import { conversationFields, type ConversationStep, holdEvent } from '../session/step';
 import { clipped, fenced } from '../text/format';
 import { callModel, endpointOf, providerFailure } from './call-model';
-import { renderPrompt, taskView } from './roles/prompts';
+import { renderPrompt, taskView } from './roles/role';
 import { messagesOf, messagesOfTurn } from './transcript';
 
 /** A compaction is paid for, so it has to free a fair share of the prompt. */

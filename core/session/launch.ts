@@ -11,7 +11,7 @@ const Launch = z.object({
   dir: z.string(),
   envFile: z.string(),
   env: z.record(z.string(), z.string().optional()),
-  /** Null for work that calls no model. */
+  /** Work that calls no model has no settings. */
   settings: Settings.nullable(),
   /** The keys of the session's earlier shells, without which the record cannot give back a text that holds one. */
   formerKeys: z.array(z.string()).optional(),
@@ -59,7 +59,7 @@ export function readLaunch(home: Home, workflowId: string): Launch | null {
   return readJson(launchFile(home, workflowId), Launch);
 }
 
-/** When it was saved, or 0 if there is none. */
+/** Gives the time when the launch was saved, or 0 if there is none. */
 export function launchedAt(home: Home, workflowId: string): number {
   return fs.statSync(launchFile(home, workflowId), { throwIfNoEntry: false })?.mtimeMs ?? 0;
 }

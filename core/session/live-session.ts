@@ -1,6 +1,4 @@
 import fs from 'node:fs';
-import { Registry } from './registry';
-import { WallClock } from './wall-clock';
 import type { Repo } from '../git/repo';
 import type { Project } from '../inputs/feature/model';
 import type { Settings } from '../inputs/settings/model';
@@ -9,13 +7,15 @@ import { withLock } from '../system/lock';
 import type { Secret } from '../text/api-keys';
 import type { Dependencies } from './dependencies';
 import { keysOf, type Launch, readLaunch } from './launch';
-import { requestStop } from './record/controls';
 import type { Cause, Plan } from './record/events';
 import type { SessionPaths } from './record/paths';
+import { requestStop } from './record/requests';
 import type { MaybeEvent, SessionRecord } from './record/session-record';
 import { type SessionState, shouldRun } from './record/state';
+import { WallClock } from './record/wall-clock';
+import { Registry } from './registry';
 
-/** Room held back so that, on a full disk, a reply in hand and the stop can still be recorded. */
+/** This room is held back so that, on a full disk, a reply in hand and the stop can still be recorded. */
 const RESERVE = { file: 'reserve', bytes: 512 * 1024 };
 
 interface Shell {
@@ -35,7 +35,7 @@ export class LiveSession {
   readonly requestsInFlight = new Set<string>();
   /** The worktrees in which this process is running a check or a setup, under a pin. */
   readonly pinning = new Set<string>();
-  /** Aborted when the worker begins to shut down: what is in flight may finish, and nothing new starts. */
+  /** This is aborted when the worker begins to shut down: what is in flight may finish, and nothing new starts. */
   readonly draining: AbortSignal;
   private shell: Shell | null = null;
 
@@ -49,7 +49,7 @@ export class LiveSession {
     this.draining = draining;
   }
 
-  /** Reset, archived, on its way there, or damaged. */
+  /** A session is gone if it is damaged, or has been or is being reset or archived. */
   get gone(): boolean {
     const { state, record } = this;
     return state.archived || state.closing !== null || !record.exists || record.damage !== null;
@@ -132,7 +132,7 @@ export class LiveSession {
     fs.rmSync(this.paths.file(RESERVE.file), { force: true });
   }
 
-  /** An unexpected failure, in words for the user. */
+  /** Puts an unexpected failure in words for the user. */
   causeOf(error: unknown): Cause {
     if (isDiskFull(error)) {
       return {

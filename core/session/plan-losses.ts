@@ -12,7 +12,7 @@ function lost(before: string[], after: string[]): string[] {
   return before.filter((each) => !after.includes(each));
 }
 
-/** `after`, unless it lacks some of `before`. Then the old order stays, and what is new follows it. */
+/** Returns `after`, unless it lacks some of `before`. Then the old order stays, and what is new follows it. */
 function union<T>(before: T[], after: T[], keyOf: (item: T) => string = String): T[] {
   const [old, now] = [new Set(before.map(keyOf)), new Map(after.map((item) => [keyOf(item), item]))];
   if ([...old].every((key) => now.has(key))) return after;
@@ -44,7 +44,7 @@ function taskLosses(state: SessionState, before: Task, after: Task | undefined):
   ];
 }
 
-/** In words, each thing that `before` has and `after` lacks. */
+/** Names each thing that `before` has and `after` lacks. */
 export function lossesBetween(state: SessionState, before: Plan, after: Plan): string[] {
   const tasks = new Map(after.feature.tasks.map((task) => [task.id, task]));
   return [
@@ -67,7 +67,7 @@ function projectWithoutLosses(before: Project, after: Project): Project {
   };
 }
 
-/** `after`, with what it has lost of `before`. A task that has not begun is still the user's to edit in any way. */
+/** Returns `after` with what it has lost of `before`. A task that has not begun is still the user's to edit in any way. */
 export function withoutLosses(state: SessionState, before: Plan, after: Plan): Plan {
   const tasks = after.feature.tasks.map((task) => {
     const known = state.tasks.get(task.id);

@@ -15,7 +15,7 @@ import type { SessionState } from './record/state';
 
 const MOST_NAMED = 20;
 
-/** Those of the files that are there and say something. */
+/** Reads the named files, leaving out any that is missing or empty. */
 export function readContext(source: string, names: string[]): Plan['context'] {
   return names.flatMap((name) => {
     const file = path.resolve(source, name);
@@ -46,7 +46,7 @@ export type Drops = 'nothing' | 'checks' | 'anything';
 
 export interface Reading {
   plan: Plan;
-  /** For the user: what the checkout has lost since the last reading, and what became of that. */
+  /** These tell the user what the checkout has lost since the last reading, and what became of that. */
   notes: string[];
 }
 
@@ -84,7 +84,7 @@ function assertOwnIds({ tasks }: Feature, { added }: SessionState): void {
   );
 }
 
-/** The plan as the checkout has it now, with whatever may not be dropped. Without `contextFiles`, those are not read. */
+/** Reads the plan as the checkout has it now, with whatever may not be dropped. Without `contextFiles`, those are not read. */
 export function takeReading(state: SessionState, drops: Drops, contextFiles?: string[]): Reading {
   const { plan: last, source, featureDir } = state;
   if (!last) return { plan: readPlan(source, featureDir, contextFiles ?? []), notes: [] };
@@ -118,12 +118,12 @@ export function takeReading(state: SessionState, drops: Drops, contextFiles?: st
   return { plan: { ...plan, context: distinct(plan.context) }, notes };
 }
 
-/** The plan with the checkout's edits and additions, and nothing dropped. */
+/** Reads the plan with the checkout's edits and additions, and nothing dropped. */
 export function rereadPlan(state: SessionState): Plan {
   return takeReading(state, 'nothing').plan;
 }
 
-/** The event that records `plan`, unless the record has it already. */
+/** Gives the event that records `plan`, unless the record has it already. */
 export function planEvent(state: SessionState, plan: Plan, step?: string): NewEvent | null {
   return isDeepStrictEqual(plan, state.plan) ? null : { type: 'plan_read', payload: { ...plan, step } };
 }

@@ -33,7 +33,7 @@ export class Registry {
     return this.run(name, () => false, work);
   }
 
-  /** 0 while anything is in flight. */
+  /** The time since the last step ended, or 0 while any is in flight. */
   get idleMs(): number {
     return this.lanes.size > 0 ? 0 : performance.now() - this.lastEnded;
   }

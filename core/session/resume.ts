@@ -4,9 +4,9 @@ import { compareTaskIds } from '../inputs/feature/task-id';
 import { Limits, type Settings } from '../inputs/settings/model';
 import { listed } from '../text/format';
 import { type Drops, planEvent, type Reading, takeReading } from './plan';
-import { assertOpen } from './record/controls';
 import type { RunTerms } from './record/events';
 import { type Phase, phaseOf } from './record/position';
+import { assertOpen } from './record/requests';
 import type { SessionRecord } from './record/session-record';
 import { isSettled, type SessionState, tasksInOrder, type TaskState, WORKSPACE } from './record/state';
 

@@ -11,13 +11,13 @@ import { isLocked } from '../system/lock';
 import { masked } from '../text/api-keys';
 import { proofStanding, type Standing } from './proof/standing';
 import type { StopReason } from './record/events';
-import { commandUnderWay, isHalfLanded } from './record/jobs';
 import { nextAfterStop } from './record/next-command';
 import { overviewOf, type RunState, runStateOf } from './record/overview';
 import { type Phase, phaseOf } from './record/position';
-import { readRunningMs } from './record/running-time';
+import { commandUnderWay, isHalfLanded } from './record/requests';
 import type { SessionRecord } from './record/session-record';
 import { type SessionState, tasksInOrder, type TaskStatus } from './record/state';
+import { readRunningMs } from './record/wall-clock';
 
 export interface TaskStatusView {
   id: string;

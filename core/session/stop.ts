@@ -1,3 +1,4 @@
+// Ending a run: why it stops, saving its worktrees, and telling the user.
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { cancellable } from '../system/cancellation';

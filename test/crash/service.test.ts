@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { readService, stopService } from '../../worker/service/control';
-import { retentionMark } from '../../worker/service/database';
+import { retentionMark } from '../../worker/service/server-part';
 import {
   afterTest,
   kill,

@@ -5,7 +5,7 @@ import { planEvent, readPlan, takeReading } from '../../core/session/plan';
 import { withoutLosses } from '../../core/session/plan-losses';
 import { checksDigest, proofChecks } from '../../core/session/proof/standing';
 import { fold } from '../../core/session/record/fold';
-import { emptyState } from '../../core/session/record/state';
+import { SessionState } from '../../core/session/record/state';
 import { describeResume, planResume } from '../../core/session/resume';
 import { scratchDir, writeFiles } from '../support/scratch';
 import { featureFiles, taskFile } from '../support/script';
@@ -34,7 +34,7 @@ function session() {
     [YAML]: JSON.stringify(PROJECT),
     'AGENTS.md': 'Use tabs.\n',
   });
-  const state = Object.assign(emptyState('id'), { source, featureDir });
+  const state = Object.assign(new SessionState('id'), { source, featureDir });
   const record = (plan) => fold(state, { ts: '', type: 'plan_read', payload: plan });
   record(readPlan(source, featureDir, CONTEXT));
   state.tasks.get('T-001').status = 'done';

@@ -124,9 +124,13 @@ describe('one session', () => {
   test('another accept gives the same result, and Temporal has seen no path or text', async () => {
     const { handle, ...result } = await world.json('accept', world.id);
     expect(result).toMatchObject({ code: 0, landed: true });
-    const workflow = (await world.temporal()).workflow.getHandle(handle);
-    await workflow.result();
-    const payloads = (await workflow.fetchHistory()).events.flatMap((event) => [
+    // The slower of the two accepts above may have started one more run, which found nothing to do.
+    const { workflow } = await world.temporal();
+    const firstRun = await until(async () => {
+      for await (const run of workflow.list({ query: `WorkflowId = '${handle}'` }))
+        if (run.status.name === 'COMPLETED' && run.historyLength > 20) return run.runId;
+    });
+    const payloads = (await workflow.getHandle(handle, firstRun).fetchHistory()).events.flatMap((event) => [
       ...(event.activityTaskScheduledEventAttributes?.input.payloads ?? []),
       ...(event.activityTaskCompletedEventAttributes?.result.payloads ?? []),
     ]);

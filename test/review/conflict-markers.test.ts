@@ -1,7 +1,7 @@
 import { leftoverConflicts } from '../../core/git/conflict-markers';
 import { Repo } from '../../core/git/repo';
 import { fold } from '../../core/session/record/fold';
-import { emptyState, newWork, taskIn } from '../../core/session/record/state';
+import { SessionState, taskIn, Work } from '../../core/session/record/state';
 import { cleanEnv, git, makeRepo, writeFiles } from '../support/scratch';
 import { commitChange } from './support';
 
@@ -95,8 +95,8 @@ test("a second merge does not turn the markers of the first into the task's own 
   ];
   const submitted = (task_id) => ({ type: 'case_submitted', payload: { task_id } });
   const before = (between) => {
-    const state = emptyState('id');
-    const work = (taskIn(state, 'T-001').work = newWork('w', 'base'));
+    const state = new SessionState('id');
+    const work = (taskIn(state, 'T-001').work = new Work('w', 'base'));
     for (const event of [...merge('first'), between, ...merge('second')]) fold(state, event);
     return work.beforeMerge;
   };

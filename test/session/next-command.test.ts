@@ -2,7 +2,7 @@ import { parseEvent } from '../../core/session/record/events';
 import { fold } from '../../core/session/record/fold';
 import { fromFormat1 } from '../../core/session/record/format-1';
 import { nextAfterStop } from '../../core/session/record/next-command';
-import { emptyState } from '../../core/session/record/state';
+import { SessionState } from '../../core/session/record/state';
 
 const limits = { usd: 1, minutes: 10, iterations: 4, evaluations: 2, parallel: 4, sandbox: true };
 const caps = (payload) => ['caps_changed', payload];
@@ -10,7 +10,7 @@ const stop = (reason, flag) => ['stop', { reason, next: `tilth resume id ${flag}
 
 /** T-001 has used all of its iterations and reviews. */
 function stateAfter(...events) {
-  const state = emptyState('id');
+  const state = new SessionState('id');
   const apply = ([type, payload]) => fold(state, parseEvent({ ts: '', type, payload }));
   apply(['session_start', { terms: { limits, configured: limits, allow_failing: false } }]);
   events.forEach(apply);
@@ -65,7 +65,7 @@ test.each([
 test("an earlier release's baseline is resumed plainly, and still names the exception", () => {
   const next = 'tilth resume id --allow-failing';
   const payload = { reason: 'baseline', detail: 'If the feature is meant to:', next };
-  const [read] = fromFormat1({ ts: '', type: 'stop', payload }, emptyState('id'));
+  const [read] = fromFormat1({ ts: '', type: 'stop', payload }, new SessionState('id'));
   const state = stateAfter([read.type, read.payload]);
   expect([nextAfterStop(state), state.stop.detail]).toEqual([
     'tilth resume id',

@@ -10,6 +10,7 @@ import { TilthError } from '../../core/system/errors';
 import { workerLockFile } from '../../core/system/home';
 import { acquireLock } from '../../core/system/lock';
 import { session } from '../../workflows/session';
+import './quick-git';
 import { onCleanUp } from './scratch';
 import { runs } from './workflow-sdk';
 import { makeWorld as makeWorldOnService, newHome } from './world';

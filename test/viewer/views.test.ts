@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { highlightedLines } from '../../client/viewer/page/highlight';
 import { layOut } from '../../client/viewer/page/session/graph-layout';
-import { criteriaAgainst } from '../../client/viewer/submissions';
+import { criteriaAgainst } from '../../client/viewer/task-view';
 import { timelineOf } from '../../client/viewer/timeline';
 
 const SEEDED = { seed: 7, numRuns: 200 };

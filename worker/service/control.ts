@@ -57,7 +57,7 @@ export async function workerReady(home: Home): Promise<Service> {
   return (await untilReady(home, 'worker')) ?? stopped(home);
 }
 
-/** Null unless the supervisor is alive. Writes nothing. */
+/** Returns null unless the supervisor is alive. It writes nothing. */
 export function readService(home: Home): Service | null {
   return Service.nullable().parse(readState(home));
 }
@@ -68,7 +68,7 @@ export function workerIsComing(home: Home): boolean {
   return state !== null && !isFailing(state);
 }
 
-/** Stops the service, or what a killed supervisor left of it. False if nothing was running. */
+/** Stops the service, or what a killed supervisor left of it. Returns false if nothing was running. */
 export async function stopService(home: Home): Promise<boolean> {
   return fs.existsSync(controlLockFile(home)) && withLock(controlLockFile(home), () => endAll(home));
 }
@@ -106,7 +106,7 @@ function isFailing(state: State): boolean {
   return state.server === 'failing' || state.worker === 'failing';
 }
 
-/** Null if the supervisor has gone. */
+/** Returns null if the supervisor has gone. */
 async function untilReady(home: Home, part: 'server' | 'worker', needsUi = false): Promise<Service | null> {
   const deadline = performance.now() + START_TIMEOUT_MS;
   for (let state = readState(home); state; state = readState(home)) {

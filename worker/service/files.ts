@@ -12,14 +12,14 @@ export function serviceFile(home: Home, name: string): string {
 
 export const stateFile = (home: Home): string => serviceFile(home, 'service.json');
 
-/** Held by whoever starts or stops the service. Its modification time is when a command last needed it. */
+/** Whoever starts or stops the service holds this lock. Its modification time is when a command last needed it. */
 export const controlLockFile = (home: Home): string => serviceFile(home, 'control.lock');
 
 const MAX_BYTES = 4 * 1024 * 1024;
 
 export const logFile = (home: Home, role: Role): string => serviceFile(home, `${role}.log`);
 
-/** For the supervisor's bookkeeping, which a full disk may refuse but must not be the end of it. */
+/** A full disk may refuse the supervisor's bookkeeping, and that must not end the supervisor. */
 export function attempt<T>(work: () => T): T | undefined {
   try {
     return work();

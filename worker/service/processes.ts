@@ -13,7 +13,7 @@ import { attempt, type Role, serviceFile } from './files';
 const GRACE_MS: Record<Role, number> = { supervisor: 15_000, worker: 12_000, server: 0 };
 const POLL_MS = 10;
 
-/** When a live process began, or undefined for a zombie or a free pid. */
+/** Gives the time when a live process began, or undefined for a zombie or a free pid. */
 function birthOf(pid: number): string | undefined {
   return attempt(() => {
     if (process.platform !== 'linux') {

@@ -15,14 +15,14 @@ export const Service = z.object({
 });
 export type Service = z.infer<typeof Service>;
 
-/** `failing`: in a crash loop. */
+/** A part is `failing` when it is in a crash loop. */
 const Health = z.enum(['starting', 'ready', 'failing']);
 export type Health = z.infer<typeof Health>;
 
 const State = Service.extend({ server: Health, worker: Health, build: Build });
 export type State = z.infer<typeof State>;
 
-/** Null unless the supervisor that wrote it is alive. */
+/** Returns null unless the supervisor that wrote it is alive. */
 export function readState(home: Home): State | null {
   const state = attempt(() => readJson(stateFile(home), State));
   return state && state.supervisor_pid === livePid(home, 'supervisor') ? state : null;

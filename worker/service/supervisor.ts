@@ -84,7 +84,7 @@ export class Supervisor {
     attempt(() => trimLogs(this.home));
     this.quietMs += tickMs;
     if (!this.isIdle()) return;
-    // Held to the end, so that no command is handed a service that is about to leave.
+    // The lock is held to the end, so that no command is handed a service that is about to leave.
     const release = await acquireLock(controlLockFile(this.home), 0);
     if (release && this.isIdle()) await this.stop('idle');
     release?.();

@@ -96,7 +96,7 @@ interface FoldProps {
   /** Whether it starts open. When this changes, it follows. */
   open?: boolean;
   class?: string;
-  /** Called only once it is open, so that what is folded costs nothing. */
+  /** This is called only once the fold is open, so that what is folded costs nothing. */
   children: () => ComponentChildren;
 }
 

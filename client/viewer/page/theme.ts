@@ -33,7 +33,7 @@ export function toggleTheme(): void {
   apply(next);
 }
 
-/** For what is drawn on a canvas, which no style sheet reaches. */
+/** No style sheet reaches what is drawn on a canvas, so that asks for its colours here. */
 export function useTheme(): string | undefined {
   const [theme, setTheme] = useState(root.dataset.theme);
   useEffect(() => {

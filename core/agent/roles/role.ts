@@ -1,8 +1,11 @@
+// What a role is, and the parts that the roles' prompts share.
+import type { Task } from '../../inputs/feature/model';
 import type { Completion } from '../../llm/transcript';
-import type { NewEvent, RoleName } from '../../session/record/events';
+import type { LedgerEntry, NewEvent, RoleName } from '../../session/record/events';
+import { type SessionState, tasksInOrder, type TaskState } from '../../session/record/state';
 import type { ConversationStep, traceFields } from '../../session/step';
+import { templatesIn } from '../../system/templates';
 import type { Tool } from '../tools/tool';
-import { renderPrompt } from './prompts';
 
 /** All that sets one agent apart from another. They share the loop, the budget, compaction and recovery. */
 export interface Role {
@@ -27,4 +30,42 @@ export function openingEvent(
     type: 'prompt_assembled',
     payload: { step: id, ...trace, conversation: id, role: name, ...prompt },
   };
+}
+
+export const renderPrompt = templatesIn('core/agent/roles');
+
+const VERDICTS_SHOWN = 5;
+const NEIGHBOURS = 25;
+
+export function taskView({ id, title, description, criteria }: Task): object {
+  const numbered = criteria.map((text, at) => `${at + 1}. ${text.replaceAll('\n', '\n   ')}`);
+  return { id, title, description, criteria: numbered.join('\n') };
+}
+
+export function ledgerView(ledger: LedgerEntry[]): object {
+  const verdicts = ledger.slice(-VERDICTS_SHOWN).map(({ verdict, diff_summary }) => ({
+    outcome:
+      verdict.verdict === 'accept'
+        ? 'Accepted'
+        : `Rejected (${verdict.rejection_category ?? 'unreadable verdict'})`,
+    concern: verdict.concern,
+    evidence: verdict.evidence.join('; '),
+    asked: verdict.next_step ?? '',
+    files: diff_summary,
+  }));
+  return { hasVerdicts: verdicts.length > 0, verdicts };
+}
+
+/** The feature's tasks by title: all of them, or in a long plan those around `current`. */
+export function planAround(
+  state: SessionState,
+  current: TaskState,
+  label: (task: TaskState) => string,
+): string {
+  const tasks = tasksInOrder(state);
+  const from = Math.max(0, tasks.indexOf(current) - NEIGHBOURS);
+  const shown = tasks.slice(from, from + 2 * NEIGHBOURS + 1);
+  const hidden = tasks.length - shown.length;
+  const lines = shown.map((task) => `- ${task.id}${label(task)}: ${task.title}`);
+  return [...lines, ...(hidden > 0 ? [`- and ${hidden} more, further from this one`] : [])].join('\n');
 }

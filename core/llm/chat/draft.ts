@@ -35,7 +35,7 @@ export class Draft {
   /** An error that came under the status 200. */
   error: unknown;
   readonly thinking: Thinking = {};
-  /** At most one over `MOST_CALLS`, which is enough to refuse them all. */
+  /** At most one call over `MOST_CALLS` is kept, which is enough to refuse them all. */
   readonly calls: DraftCall[] = [];
   /** The characters of text, reasoning and calls that have arrived. */
   size = 0;

@@ -1,10 +1,15 @@
-import { headRef } from '../../git/refs';
+// Proves a session's branch, after its last task or for `tilth done`.
+import { headRef, snapshotRef } from '../../git/refs';
 import type { LoggedCommit, Repo } from '../../git/repo';
+import { TilthError } from '../../system/errors';
+import { digest } from '../../text/digest';
 import { listed } from '../../text/format';
 import { allReusable, runChecks } from '../checks/run-checks';
 import type { Cause, Proof } from '../record/events';
-import { isParallel, type SessionState, tasksInOrder, WORKSPACE } from '../record/state';
-import type { SessionStep } from '../step';
+import { jobEndEvent, PAUSED } from '../record/requests';
+import { isParallel, isSettled, type SessionState, tasksInOrder, WORKSPACE } from '../record/state';
+import type { JobStep, SessionStep } from '../step';
+import { stopSession } from '../stop';
 import { branchTip } from '../worktrees/follow-user';
 import { setUp } from '../worktrees/setup';
 import { openWorktree } from '../worktrees/worktrees';
@@ -95,4 +100,41 @@ export async function prove(step: SessionStep, key: string): Promise<Proving> {
     payload: { step: key, ...proof },
   });
   return { kind: 'proven', proof };
+}
+
+/** Proves the finished branch, and ends the session. */
+export async function conclude(step: SessionStep): Promise<void> {
+  const { session, signal } = step;
+  const { state } = session;
+  const open = [...state.tasks.values()].filter((task) => !isSettled(task)).map(({ id }) => id);
+  if (open.length > 0) throw new TilthError(`These tasks wait for each other: ${listed(open)}.`);
+
+  const key = `proof/${state.run}`;
+  const outcome = session.record.has('proof', key) ? null : await prove(step, key);
+  if (signal.aborted) return;
+  if (outcome?.kind === 'stopped') return session.halt(outcome.cause);
+  if (outcome?.kind === 'unprovable')
+    session.append({ type: 'notice', payload: { step: key, text: outcome.why } });
+
+  for (const { message } of state.steers) {
+    const text = `No task was left to take your message: ${message}`;
+    session.append({ type: 'notice', payload: { step: digest(text), text } });
+  }
+
+  await (await session.repo()).deleteRefs(snapshotRef(session.id, '').replace(/\/$/, ''));
+  const isFinished = (): boolean => !state.halt && [...state.tasks.values()].every(isSettled);
+  await stopSession(session, () => (isFinished() ? { reason: 'all_done' } : null));
+}
+
+/** If the worker's shutdown cuts this, it ends nothing, and the next worker runs the checks that are left. */
+export async function renewProof(step: JobStep): Promise<void> {
+  const { session, job } = step;
+  if (job.kind !== 'done') return;
+  const isDue = !job.proof && !job.interrupted && !session.gone;
+  const outcome = isDue ? await session.keepingCleanupOut(() => prove(step, job.handle)) : null;
+  if (job.proof) return session.append(jobEndEvent(job));
+  if (job.interrupted) return session.append(jobEndEvent(job, PAUSED));
+  if (session.gone) throw new TilthError('The session was cleaned up meanwhile.');
+  if (outcome?.kind === 'unprovable') throw new TilthError(outcome.why);
+  if (outcome?.kind === 'stopped') session.append(jobEndEvent(job, outcome.cause));
 }

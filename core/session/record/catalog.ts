@@ -42,7 +42,7 @@ export function sessionIds(home: Home): string[] {
   return fs.existsSync(home.sessionsDir) ? fs.readdirSync(home.sessionsDir).filter(isSessionId).sort() : [];
 }
 
-/** The session that `text` is the id of, or the start or end of an id of. Null if there is none. */
+/** Finds the session whose id is, starts with or ends with `text`. */
 export function matchSessionId(ids: string[], text: string): string | null {
   const matches = text ? ids.filter((id) => id.startsWith(text) || id.endsWith(text)) : [];
   if (matches.length > 1) {
@@ -58,7 +58,7 @@ export type Listed = Overview | { id: string; damaged: string };
 
 const Checkpoint = z.object({ log_bytes: z.number(), overview: Overview });
 
-/** The checkpoint's copy, if it is there, whole, and as new as the log. */
+/** Gives the checkpoint's copy, if it is there, whole, and as new as the log. */
 function savedOverview(paths: SessionPaths): Overview | null {
   try {
     const saved = readJson(paths.checkpoint, Checkpoint);
@@ -77,7 +77,7 @@ function describe(home: Home, id: string): Listed {
   }
 }
 
-/** Newest first. A damaged record is listed as such, and hides no other. */
+/** Lists the newest first. A damaged record is listed as such, and hides no other. */
 export function listSessions(home: Home): Listed[] {
   const startOf = (session: Listed): number =>
     'damaged' in session

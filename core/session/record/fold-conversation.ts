@@ -1,7 +1,6 @@
+// What events do to a conversation, whatever its role, and to the costs and counts that `summary.json` reports.
 import type { ToolCall } from '../../llm/transcript';
-import { type Conversation, type Effects, type SessionState, taskIn } from './state';
-
-// What events do to a conversation, whatever its role.
+import { Conversation, type Effects, type SessionState, taskIn } from './state';
 
 /** Tells one call from another, whatever its id. */
 export const signatureOf = ({ name, args }: ToolCall): string => JSON.stringify([name, args]);
@@ -23,26 +22,8 @@ const addNote = inConversation<{ conversation: string; content: string }>((conve
 
 export const conversationEffects: Effects = {
   prompt_assembled(state, { conversation: id, role, task_id, content, system }) {
-    if (system === undefined) return;
-    state.conversations.set(id, {
-      id,
-      role,
-      task: task_id,
-      system,
-      opening: content,
-      notes: [],
-      turns: [],
-      replies: 0,
-      quietReplies: 0,
-      failedCalls: [],
-      openCall: null,
-      ended: false,
-      lastPrompt: null,
-      compactionDue: false,
-      summary: null,
-      compactions: 0,
-      overflows: 0,
-    });
+    if (system !== undefined)
+      state.conversations.set(id, new Conversation(id, role, task_id, system, content));
   },
   session_resume(state) {
     // The user may have changed the provider, the model or its window.
@@ -100,8 +81,6 @@ export const conversationEffects: Effects = {
     conversation.ended = ends;
   }),
 };
-
-// What events cost, and the counts that `summary.json` reports.
 
 function count(counts: Record<string, number>, name: string): void {
   // A model can call a tool "constructor" or "__proto__".

@@ -2,7 +2,6 @@
 import { causeOf, type RoleName } from './events';
 import {
   type Effects,
-  newWork,
   occupantOf,
   type SessionState,
   steersFor,
@@ -10,6 +9,7 @@ import {
   taskIn,
   type TaskState,
   type TaskStatus,
+  Work,
   WORKSPACE,
 } from './state';
 
@@ -74,7 +74,7 @@ export const taskEffects: Effects = {
     const task = taskIn(state, task_id);
     const { attempt: attempts, task: given, base, worktree } = begun;
     Object.assign(task, { status: 'running', attempts, given, iteration: 0, ref: null, retry: null });
-    task.work = { ...(task.work ?? newWork(worktree, base)), worktree, base, placeholder: null };
+    task.work = { ...(task.work ?? new Work(worktree, base)), worktree, base, placeholder: null };
     if (worktree === WORKSPACE) state.tip = base;
   },
   prompt_assembled(state, { task_id, conversation: id }) {

@@ -3,16 +3,8 @@ import type { Task } from '../../inputs/feature/model';
 import { causeOf, CheckResult, Proof, type SessionEvent } from './events';
 import { conversationEffects, tallyEffects } from './fold-conversation';
 import { taskEffects } from './fold-task';
-import { openJob } from './jobs';
-import {
-  type Effects,
-  type Job,
-  newWork,
-  type SessionState,
-  taskIn,
-  WORKSPACE,
-  type WorktreeState,
-} from './state';
+import { openJob } from './requests';
+import { type Effects, type Job, type SessionState, taskIn, Work, WORKSPACE, WorktreeState } from './state';
 
 function adopt(state: SessionState, spec: Task): void {
   const task = taskIn(state, spec.id);
@@ -72,7 +64,7 @@ const sessionEffects: Effects = {
     for (const { id, title, status } of payload.tasks) {
       const task = Object.assign(taskIn(state, id), { title, status });
       const leftWork = status === 'failed' || (status === 'pending' && task.tally.iterations > 0);
-      if (leftWork) task.work = newWork(WORKSPACE, null);
+      if (leftWork) task.work = new Work(WORKSPACE, null);
     }
   },
   target_set(state, { base, target }) {
@@ -132,17 +124,8 @@ const sessionEffects: Effects = {
   },
 };
 
-const newWorktree = (ready: boolean): WorktreeState => ({
-  ready,
-  setupDone: [],
-  setupOpen: null,
-  setupFailed: null,
-  pinned: null,
-  openSince: null,
-});
-
 function worktreeIn(state: SessionState, name: string): WorktreeState {
-  const worktree = state.worktrees.get(name) ?? newWorktree(true);
+  const worktree = state.worktrees.get(name) ?? new WorktreeState(true);
   state.worktrees.set(name, worktree);
   return worktree;
 }
@@ -162,7 +145,7 @@ function endSetupStep(
 
 const worktreeEffects: Effects = {
   worktree_creating(state, { worktree }) {
-    state.worktrees.set(worktree, newWorktree(false));
+    state.worktrees.set(worktree, new WorktreeState(false));
   },
   worktree_ready(state, { worktree }) {
     Object.assign(worktreeIn(state, worktree), { ready: true, setupDone: [] });

@@ -67,13 +67,13 @@ export class Masking {
   private readonly fingerprints = new Map<string, Fingerprint>();
   private readonly known = new Map<string, string>();
 
-  /** `keys`, and every other key that the session has used. */
+  /** Gives `keys`, and every other key that the session has used. */
   secretsWith(keys: string[]): Secret[] {
     const given = keys.flatMap(spellingsOf).map(keyDigest);
     return [...keys, ...[...this.fingerprints.values()].filter(({ digest }) => !given.includes(digest))];
   }
 
-  /** The lines of one append. The first has the fingerprints of any of `keys` that the log lacks. */
+  /** Gives the lines of one append. The first has the fingerprints of any of `keys` that the log lacks. */
   linesOf(events: NewEvent[], ts: string, keys: string[]): string[] {
     const secrets = this.secretsWith(keys);
     const added = keys
@@ -97,7 +97,7 @@ export class Masking {
     });
   }
 
-  /** Asks the source again. True if it now has a key that lines have been read without. */
+  /** Asks the source again, and returns whether it now has a key that lines have been read without. */
   findMissing(): boolean {
     if (this.unrestored.size > 0) this.search();
     return [...this.unrestored].some((digest) => this.known.has(digest));

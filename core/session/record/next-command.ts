@@ -18,7 +18,7 @@ function stillReaches({ stop, tasks }: SessionState, cap: keyof Caps, limit: num
   return [...tasks.values()].some((task) => task.failure === stop?.reason && used(task) >= limit);
 }
 
-/** For a session that is stopped or has crashed. `configured` has the settings that a resume would read. */
+/** Gives the command for a session that is stopped or has crashed. `configured` has the settings that a resume would read. */
 export function nextAfterStop(state: SessionState, configured: Partial<Caps> = {}): string {
   const { id, stop, terms } = state;
   const resume = `tilth resume ${id}`;

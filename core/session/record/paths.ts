@@ -6,9 +6,9 @@ export class SessionPaths {
   readonly events: string;
   readonly checkpoint: string;
   readonly outputs: string;
-  /** Held by whoever starts a run, or ends the need for its settings. */
+  /** Whoever starts a run, or removes its launch, holds this lock. */
   readonly launchLock: string;
-  /** Held by a clean-up, and by the steps that a stopped session can take, since both work on its worktrees. */
+  /** A clean-up holds this lock, as do the steps that a stopped session can take, since both work on its worktrees. */
   readonly worktreesLock: string;
 
   constructor(readonly dir: string) {

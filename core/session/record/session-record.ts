@@ -11,7 +11,7 @@ import { appendAt, linesFrom } from './log';
 import { Masking } from './masking';
 import { SessionPaths } from './paths';
 import { isMilestone, writeProjections } from './projections';
-import { emptyState, type SessionState } from './state';
+import { SessionState } from './state';
 
 const { O_APPEND, O_RDONLY, O_RDWR } = fs.constants;
 
@@ -49,7 +49,7 @@ export class SessionRecord {
   ) {
     this.id = path.basename(dir);
     this.paths = new SessionPaths(dir);
-    this.state = emptyState(this.id);
+    this.state = new SessionState(this.id);
     try {
       this.refresh();
       if (this.state.format === 0) {
@@ -91,7 +91,7 @@ export class SessionRecord {
     masking.source = () => [this.keys, source(state)];
     if (!masking.findMissing() && !wasMasked) return;
     masking.unrestored.clear();
-    Object.assign(state, emptyState(this.id));
+    Object.assign(state, new SessionState(this.id));
     const end = this.offset;
     this.offset = this.lines = 0;
     this.withLog(O_RDONLY, (fd) => this.readOn(fd, end, () => undefined));

@@ -35,32 +35,35 @@ export interface Turn {
 }
 
 /** One role's exchange with its model. */
-export interface Conversation {
-  id: string;
-  role: RoleName;
-  task: string;
-  system: string;
-  opening: string;
+export class Conversation {
   /** What follows the opening: the user's first messages, or the summary of compacted turns. */
-  notes: string[];
-  turns: Turn[];
+  notes: string[] = [];
+  turns: Turn[] = [];
   /** The model's replies so far, compacted ones included. */
-  replies: number;
+  replies = 0;
   /** The replies in a row that have called no tool. */
-  quietReplies: number;
+  quietReplies = 0;
   /** The calls that have failed since the last one that did not. */
-  failedCalls: string[];
+  failedCalls: string[] = [];
   /** A call that has begun and has no result. */
-  openCall: SessionEvent<'tool_call'>['payload'] | null;
-  ended: boolean;
+  openCall: SessionEvent<'tool_call'>['payload'] | null = null;
+  ended = false;
   /** The size of the last prompt, as it was sent and as the provider counted it. */
-  lastPrompt: PromptSize | null;
-  compactionDue: boolean;
+  lastPrompt: PromptSize | null = null;
+  compactionDue = false;
   /** A summary that has been paid for, and has yet to replace its turns. */
-  summary: string | null;
-  compactions: number;
+  summary: string | null = null;
+  compactions = 0;
   /** How often the provider has refused a request as too large since the last reply. */
-  overflows: number;
+  overflows = 0;
+
+  constructor(
+    readonly id: string,
+    readonly role: RoleName,
+    readonly task: string,
+    readonly system: string,
+    readonly opening: string,
+  ) {}
 }
 
 /** A submitted case on its way to a commit. */
@@ -86,76 +89,83 @@ export interface Attempt {
 }
 
 /** A task's uncommitted work. It outlives an attempt. */
-export interface Work {
-  worktree: string;
-  /** The commit that the work is measured from, or null if the record does not say. */
-  base: string | null;
+export class Work {
   /** The files as last saved, and the file tools' calls since, which together rebuild them. */
-  snapshot: string | null;
-  editsSince: ToolCall[];
+  snapshot: string | null = null;
+  editsSince: ToolCall[] = [];
   /** A command has run since the snapshot. */
-  unsaved: boolean;
+  unsaved = false;
   /** The files that a merge onto the session's tip has left with conflict markers, at any time. */
-  conflicts: string[];
+  conflicts: string[] = [];
   /** The files before the last merge that began with no conflict open, and so with no marker of a merge's. */
-  beforeMerge: string | null;
+  beforeMerge: string | null = null;
   /** A merge has conflicted since the last submission. */
-  inConflict: boolean;
+  inConflict = false;
   /** For each time that the user moved the branch under it, the files that this changed. */
-  changedByUser: string[];
+  changedByUser: string[] = [];
   /** The FAILED commit that holds it on the session's branch. */
-  placeholder: string | null;
+  placeholder: string | null = null;
+
+  constructor(
+    public worktree: string,
+    /** The commit that the work is measured from, or null if the record does not say. */
+    public base: string | null,
+  ) {}
 }
 
 export type Usage = Record<Purpose, Tokens>;
 
-export interface Tally {
-  usage: Usage;
-  iterations: number;
-  toolCalls: Record<string, number>;
-  blocks: number;
-  accepts: number;
-  rejections: Record<string, number>;
+export class Tally {
+  usage = emptyUsage();
+  iterations = 0;
+  toolCalls: Record<string, number> = {};
+  blocks = 0;
+  accepts = 0;
+  rejections: Record<string, number> = {};
 }
 
-export interface TaskState {
-  id: string;
-  title: string;
-  status: TaskStatus;
+export class TaskState {
+  status: TaskStatus = 'pending';
   /** The task as it was last read, or null if the feature no longer has it. */
-  spec: Task | null;
+  spec: Task | null = null;
   /** The task as its latest attempt was given it. */
-  given: Task | null;
-  attempts: number;
-  iteration: number;
-  attempt: Attempt | null;
-  work: Work | null;
+  given: Task | null = null;
+  attempts = 0;
+  iteration = 0;
+  attempt: Attempt | null = null;
+  work: Work | null = null;
   /** Every message from the user that its worker was given, kept word for word through compactions and attempts. */
-  steering: string[];
+  steering: string[] = [];
   /** Why it waits where it is. */
-  held: Cause | null;
-  failure: string | null;
-  skipRequested: boolean;
-  commit: string | null;
+  held: Cause | null = null;
+  failure: string | null = null;
+  skipRequested = false;
+  commit: string | null = null;
   /** Where its work was put aside when it failed or was skipped. */
-  ref: string | null;
-  ledger: LedgerEntry[];
+  ref: string | null = null;
+  ledger: LedgerEntry[] = [];
   /** The model call that is being tried again, while a provider's fault lasts. */
-  retry: { message: string; at: string; count: number } | null;
-  tally: Tally;
+  retry: { message: string; at: string; count: number } | null = null;
+  tally = new Tally();
+
+  constructor(
+    readonly id: string,
+    public title: string,
+  ) {}
 }
 
-export interface WorktreeState {
-  ready: boolean;
+export class WorktreeState {
   /** The setup commands that have passed, by position. */
-  setupDone: (string | undefined)[];
+  setupDone: (string | undefined)[] = [];
   /** A setup step that began and never ended. */
-  setupOpen: SessionEvent<'setup_started'>['payload'] | null;
+  setupOpen: SessionEvent<'setup_started'>['payload'] | null = null;
   /** The command that failed last time. */
-  setupFailed: string | null;
-  pinned: SessionEvent<'worktree_pinned'>['payload'] | null;
+  setupFailed: string | null = null;
+  pinned: SessionEvent<'worktree_pinned'>['payload'] | null = null;
   /** Since when a command, or the user of a stopped session, may have changed files that no snapshot shows. */
-  openSince: string | null;
+  openSince: string | null = null;
+
+  constructor(public ready: boolean) {}
 }
 
 /** One run of `done` or `accept`. The record holds the request, and a workflow of its own carries it out. */
@@ -186,58 +196,59 @@ export interface AcceptJob extends JobBase {
 
 export type Job = DoneJob | AcceptJob;
 
-export interface SessionState {
-  id: string;
-  format: number;
-  startedAt: string;
-  lastEventAt: string;
-  source: string;
-  featureDir: string;
-  branch: string;
-  base: string | null;
-  target: string | null;
+export class SessionState {
+  format = 0;
+  startedAt = '';
+  lastEventAt = '';
+  source = '';
+  featureDir = '';
+  branch = '';
+  base: string | null = null;
+  target: string | null = null;
   /** The last commit that the session put on its branch. */
-  tip: string | null;
-  models: { worker: string; evaluator: string };
+  tip: string | null = null;
+  models = { worker: '', evaluator: '' };
   /** The run's number is 1 at the start, and grows with each resume. */
-  run: number;
+  run = 1;
   /** The revision grows whenever something changes that the workflow must decide on afresh. */
-  revision: number;
-  terms: RunTerms;
-  plan: Plan | null;
+  revision = 0;
+  terms: RunTerms = { limits: DEFAULT_LIMITS, configured: DEFAULT_LIMITS, allow_failing: false };
+  plan: Plan | null = null;
   /** Tasks that came from `revise`. */
-  added: Task[];
-  tasks: Map<string, TaskState>;
+  added: Task[] = [];
+  tasks = new Map<string, TaskState>();
   /** The conversations of the attempts that are under way, by id. */
-  conversations: Map<string, Conversation>;
-  steers: { task: string | null; message: string }[];
-  worktrees: Map<string, WorktreeState>;
-  baselineSettled: boolean;
-  passedChecks: Map<string, CheckResult>;
-  proof: Proof | null;
+  conversations = new Map<string, Conversation>();
+  steers: { task: string | null; message: string }[] = [];
+  worktrees = new Map<string, WorktreeState>();
+  baselineSettled = false;
+  passedChecks = new Map<string, CheckResult>();
+  proof: Proof | null = null;
   /** Every run of `done` and `accept`, oldest first. */
-  jobs: Job[];
+  jobs: Job[] = [];
   /** An `update` that has begun to change the branch and has not ended. */
-  updating: SessionEvent<'update_prepared'>['payload'] | null;
+  updating: SessionEvent<'update_prepared'>['payload'] | null = null;
   /** The commits that `update` has moved the branch to. */
-  updates: string[];
+  updates: string[] = [];
   /** Model calls that were sent and are not settled, by step. */
-  requests: Map<string, SessionEvent<'model_request'>['payload']>;
+  requests = new Map<string, SessionEvent<'model_request'>['payload']>();
   /** The kinds of call whose endpoint has answered in this run. */
-  reached: Set<Purpose>;
-  usage: Usage;
+  reached = new Set<Purpose>();
+  usage = emptyUsage();
   /** The cost of each model's dearest call. */
-  dearestCall: Map<string, number>;
-  unconfirmedUsd: number;
-  someCostEstimated: boolean;
-  progress: string[];
+  dearestCall = new Map<string, number>();
+  unconfirmedUsd = 0;
+  someCostEstimated = false;
+  progress: string[] = [];
   /** A stop that was asked for and has not taken effect yet. */
-  halt: Cause | null;
-  stop: (Cause & { ts: string; runningMs: number | null }) | null;
-  notified: boolean;
+  halt: Cause | null = null;
+  stop: (Cause & { ts: string; runningMs: number | null }) | null = null;
+  notified = false;
   /** A clean-up has begun, so the session never runs again. */
-  closing: 'cleanse' | 'reset' | null;
-  archived: boolean;
+  closing: 'cleanse' | 'reset' | null = null;
+  archived = false;
+
+  constructor(readonly id: string) {}
 }
 
 /** What each type of event does to the state. */
@@ -245,91 +256,14 @@ export type Effects = {
   [T in EventType]?: (state: SessionState, payload: SessionEvent<T>['payload'], ts: string) => void;
 };
 
-export function newWork(worktree: string, base: string | null): Work {
-  return {
-    worktree,
-    base,
-    snapshot: null,
-    editsSince: [],
-    unsaved: false,
-    conflicts: [],
-    beforeMerge: null,
-    inConflict: false,
-    changedByUser: [],
-    placeholder: null,
-  };
-}
-
-export function emptyUsage(): Usage {
+function emptyUsage(): Usage {
   const none = (): Tokens => ({ prompt: 0, eval: 0, total: 0, cached: 0, reasoning: 0, cost: 0 });
   return { worker: none(), evaluator: none(), compaction: none() };
 }
 
-export function emptyState(id: string): SessionState {
-  return {
-    id,
-    format: 0,
-    startedAt: '',
-    lastEventAt: '',
-    source: '',
-    featureDir: '',
-    branch: '',
-    base: null,
-    target: null,
-    tip: null,
-    models: { worker: '', evaluator: '' },
-    run: 1,
-    revision: 0,
-    terms: { limits: DEFAULT_LIMITS, configured: DEFAULT_LIMITS, allow_failing: false },
-    plan: null,
-    added: [],
-    tasks: new Map(),
-    conversations: new Map(),
-    steers: [],
-    worktrees: new Map(),
-    baselineSettled: false,
-    passedChecks: new Map(),
-    proof: null,
-    jobs: [],
-    updating: null,
-    updates: [],
-    requests: new Map(),
-    reached: new Set(),
-    usage: emptyUsage(),
-    dearestCall: new Map(),
-    unconfirmedUsd: 0,
-    someCostEstimated: false,
-    progress: [],
-    halt: null,
-    stop: null,
-    notified: false,
-    closing: null,
-    archived: false,
-  };
-}
-
 /** Gives the task's state, which begins as pending if this is its first mention. */
 export function taskIn(state: SessionState, id: string): TaskState {
-  const task = state.tasks.get(id) ?? {
-    id,
-    title: id,
-    status: 'pending',
-    spec: null,
-    given: null,
-    attempts: 0,
-    iteration: 0,
-    attempt: null,
-    work: null,
-    steering: [],
-    held: null,
-    failure: null,
-    skipRequested: false,
-    commit: null,
-    ref: null,
-    ledger: [],
-    retry: null,
-    tally: { usage: emptyUsage(), iterations: 0, toolCalls: {}, blocks: 0, accepts: 0, rejections: {} },
-  };
+  const task = state.tasks.get(id) ?? new TaskState(id, id);
   state.tasks.set(id, task);
   return task;
 }

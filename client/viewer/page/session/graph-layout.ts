@@ -10,7 +10,7 @@ export interface Placed<Task> {
   rail: number;
 }
 
-/** In the given order, but that a task comes after those it waits for. */
+/** Keeps the given order, except that a task comes after those that it waits for. */
 function inOrder<Task extends Node>(tasks: Task[]): Task[] {
   const unplaced = new Map(tasks.map((task) => [task.id, task]));
   const place = (id: string): Task[] => {

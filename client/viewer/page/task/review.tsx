@@ -4,7 +4,7 @@ import type { Criterion, TaskView } from '../../model';
 import { Flags } from '../flags';
 import { Badge, Card, Words } from '../parts';
 import { useReveal } from '../route';
-import { Submission, SubmissionCard } from './submission';
+import { Claim, SubmissionCard } from './submission';
 import type { TabProps } from './tab';
 
 function CriterionRow({
@@ -25,7 +25,7 @@ function CriterionRow({
         )}
       </div>
       {claim ? (
-        <Submission claim={claim} />
+        <Claim claim={claim} />
       ) : (
         isClaimed && (
           <div>

@@ -1,12 +1,12 @@
 // One case beside its checks and verdict.
 import type { JSX } from 'preact';
-import type { Case, Verdict } from '../../model';
+import type { Case, Submission, Verdict } from '../../model';
 import { Checks } from '../checks';
 import { Badge, Fold, Words } from '../parts';
 import { link } from '../route';
 import { spaced } from '../words';
 
-export function Submission({ claim }: { claim: Case['ac_coverage'][number] }): JSX.Element {
+export function Claim({ claim }: { claim: Case['ac_coverage'][number] }): JSX.Element {
   return (
     <dl class="claim">
       <dt>Where</dt>
@@ -126,7 +126,7 @@ export function SubmissionCard({
                   {claim.ac_coverage.map((entry) => (
                     <div>
                       <Words text={entry.criterion} />
-                      <Submission claim={entry} />
+                      <Claim claim={entry} />
                     </div>
                   ))}
                   <Admissions claim={claim} />

@@ -34,7 +34,7 @@ function piecesOf(file: FileDiff, room: number): string[] {
   return pieces;
 }
 
-/** At least one part, each of at most `room` bytes. A file is split only if it is larger than that. */
+/** Gives at least one part, each of at most `room` bytes. A file is split only if it is larger than that. */
 export function splitDiff(files: FileDiff[], room: number): string[] {
   const parts = [''];
   let used = 0;

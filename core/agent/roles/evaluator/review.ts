@@ -14,8 +14,7 @@ import { masked } from '../../../text/api-keys';
 import { digest } from '../../../text/digest';
 import { clipped, fenced, listed } from '../../../text/format';
 import { providerFailure } from '../../call-model';
-import { ledgerView, planAround, renderPrompt, taskView } from '../prompts';
-import { openingEvent } from '../role';
+import { ledgerView, openingEvent, planAround, renderPrompt, taskView } from '../role';
 import { diffSummary, splitDiff } from './parts';
 import { EVALUATOR, verdictOf } from './role';
 

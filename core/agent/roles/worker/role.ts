@@ -2,10 +2,8 @@ import { steersFor } from '../../../session/record/state';
 import { conversationFields } from '../../../session/step';
 import { bashTool } from '../../tools/bash';
 import { FILE_TOOLS } from '../../tools/file-tools';
-import { reportBlockedTool } from '../../tools/report-blocked';
-import { submitCaseTool } from '../../tools/submit-case';
-import { renderPrompt } from '../prompts';
-import type { Role } from '../role';
+import { reportBlockedTool, submitCaseTool } from '../../tools/hand-in';
+import { renderPrompt, type Role } from '../role';
 
 /** The worker builds the task, and ends its turn with a case for it. */
 export const WORKER: Role = {

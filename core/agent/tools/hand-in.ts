@@ -1,12 +1,15 @@
+// The two tools that end the worker's turn.
 import { z } from 'zod';
 import { objectionsTo } from '../../session/checks/objections';
-import { callEvent, callFields, refuse } from '../../session/tool-calls';
+import { steersFor } from '../../session/record/state';
+import { holdEvent } from '../../session/step';
+import { callEvent, callFields, refuse, resultEvent } from '../../session/tool-calls';
 import { currentBase } from '../../session/worktrees/follow-user';
 import { saveWork } from '../../session/worktrees/snapshots';
 import { isDiskFull, messageOf } from '../../system/errors';
 import { omittable, type Tool } from './tool';
 
-const schema = z.object({
+const caseSchema = z.object({
   summary: z.string().min(1).describe('What you changed and why, in a few sentences.'),
   ac_coverage: z
     .array(
@@ -23,11 +26,11 @@ const schema = z.object({
   uncertainties: omittable(z.array(z.string())).describe('What you guessed or could not verify.'),
 });
 
-export const submitCaseTool: Tool<z.infer<typeof schema>> = {
+export const submitCaseTool: Tool<z.infer<typeof caseSchema>> = {
   name: 'submit_case',
   description:
     'Hand in the finished task. The checks run, then a reviewer judges your diff with this case beside it.',
-  schema,
+  schema: caseSchema,
   onInvalid: (step, error) => ({ type: 'case_parse_error', payload: { ...callFields(step), error } }),
   async perform(submission, step) {
     const { session, task, conversation, call, worktree, signal } = step;
@@ -60,5 +63,34 @@ export const submitCaseTool: Tool<z.infer<typeof schema>> = {
       type: 'case_submitted',
       payload: { ...callFields(step), case: submission, tree: snapshot.tree },
     });
+  },
+};
+
+const blockSchema = z.object({
+  reason: z
+    .string()
+    .min(1)
+    .describe('What stands in the way, what you tried, and what the user must do or decide.'),
+});
+
+const RESULT =
+  'The user was told, and has now let you go on. If a message of theirs follows, heed it. ' +
+  'Otherwise see whether the obstacle is gone.';
+
+export const reportBlockedTool: Tool<z.infer<typeof blockSchema>> = {
+  name: 'report_blocked',
+  description:
+    'Stop and wait for the user, because the task cannot be done as written or cannot be done here.',
+  schema: blockSchema,
+  async perform({ reason }, step) {
+    const { session, task } = step;
+    const next = `tilth steer ${session.id} --task ${task.id} --message "…"`;
+    session.record.update((state) => [
+      callEvent(step),
+      resultEvent(step, RESULT),
+      // A message that came during this reply may already be the answer.
+      steersFor(state, task.id).length === 0 &&
+        holdEvent(task, { reason: 'blocked', detail: `${task.id} is blocked: ${reason}`, next }),
+    ]);
   },
 };

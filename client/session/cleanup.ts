@@ -1,17 +1,22 @@
-// What a clean-up will do, and what it did.
+// The CLI's side of a clean-up: saying what it will do, having the worker and Temporal let go, and reporting it.
 import fs from 'node:fs';
+import type { Client } from '@temporalio/client';
 import { sessionBranch } from '../../core/git/refs';
 import type { Repo } from '../../core/git/repo';
 import { Worktree } from '../../core/git/worktree';
-import type { Cleanup, Command } from '../../core/session/cleanup/cleanse';
+import { type Cleanup, close, type Command } from '../../core/session/cleanup/cleanse';
 import type { Recovery } from '../../core/session/cleanup/recovery';
 import type { Remains, Subject } from '../../core/session/cleanup/remains';
+import type { SessionRecord } from '../../core/session/record/session-record';
 import { shouldRun } from '../../core/session/record/state';
 import { counted, listed } from '../../core/text/format';
+import { connectIfRunning } from '../../worker/connection';
+import type { Context } from '../command';
 import { styled, type Terminal } from '../terminal';
+import { pauseSession } from './service';
 
 async function worktreeLine(repo: Repo | null, dir: string): Promise<string> {
-  // Only for show: the clean-up reads the files itself, and says what it could not.
+  // This is only for show: the clean-up reads the files itself, and says what it could not.
   const edits = (await (repo && Worktree.open(repo, dir))?.edits().catch(() => null)) ?? [];
   const uncommitted = `, with ${counted(edits.length, 'uncommitted file')} (${listed(edits, 5)})`;
   return `the worktree ${dir}${edits.length > 0 ? uncommitted : ''}`;
@@ -61,7 +66,27 @@ export function printCleanup(out: Terminal, { saved, rescued, removed, skipped, 
   for (const what of remaining) out.say(styled('yellow', 'Left'), ` ${what}`);
 }
 
-/** For `--json`. */
 export function cleanupJson({ saved, ...rest }: Cleanup): object {
   return { recovery: saved?.ref ?? null, parts: saved?.parts ?? [], ...rest };
+}
+
+const TEMPORAL_MS = 5000;
+
+/** Stops the session for good. The worker then cuts any step that is left, whose lock the clean-up waits for. */
+export async function closeSession(context: Context, record: SessionRecord, command: Command): Promise<void> {
+  if (shouldRun(record.state)) await pauseSession(context, record);
+  if (record.exists) close(record, command);
+}
+
+/** Does nothing if Temporal is out of reach. A workflow whose record is gone can only end. */
+export async function ifTemporalIsUp(
+  { home, env }: Context,
+  work: (client: Client) => Promise<unknown>,
+): Promise<void> {
+  const client = await connectIfRunning(home, env).catch(() => null);
+  await client?.withDeadline(Date.now() + TEMPORAL_MS, () => work(client)).catch(() => undefined);
+}
+
+export function endWorkflow(context: Context, id: string, command: Command): Promise<void> {
+  return ifTemporalIsUp(context, (client) => client.workflow.getHandle(id).terminate(`tilth ${command}`));
 }
