@@ -4,8 +4,12 @@ const os = require('node:os');
 /** `npm test` runs the reference sweep, and the one in six of the other crash files that the seed picks. */
 function crashFilesLeftOut() {
   const { ALL_KILLS, KILL_SEED = 1 } = process.env;
-  const files = fs.readdirSync(`${__dirname}/test/crash`).filter((file) => /(?<!reference)\.test\.ts$/.test(file));
-  return ALL_KILLS ? [] : files.filter((_, at) => at % 6 !== KILL_SEED % 6).map((file) => `/test/crash/${file}`);
+  const files = fs
+    .readdirSync(`${__dirname}/test/crash`)
+    .filter((file) => /(?<!reference)\.test\.ts$/.test(file));
+  return ALL_KILLS
+    ? []
+    : files.filter((_, at) => at % 6 !== KILL_SEED % 6).map((file) => `/test/crash/${file}`);
 }
 
 module.exports = {

@@ -8,6 +8,7 @@ import { checkSubmission } from '../core/session/checks/run-checks';
 import { cleanseSession, moveTarget, updateCheckouts, writeNote } from '../core/session/landing/accept';
 import { land } from '../core/session/landing/commit-task';
 import type { LiveSession } from '../core/session/live-session';
+import { notify } from '../core/session/notify';
 import { prepare } from '../core/session/prepare';
 import { conclude, renewProof } from '../core/session/proof/prove';
 import type { FailureReason } from '../core/session/record/events';
@@ -23,7 +24,7 @@ import {
 import type { SessionState } from '../core/session/record/state';
 import { failTask, skipTask } from '../core/session/set-aside';
 import type { JobWork, TaskWork } from '../core/session/step';
-import { notify, stopCause, stopSession } from '../core/session/stop';
+import { stopCause, stopSession } from '../core/session/stop';
 import { setUpTask } from '../core/session/worktrees/setup';
 import { inAttempt, inConversation, runJobStep, runSessionStep, runTaskStep } from './guard';
 import type { Sessions } from './sessions';

@@ -4,6 +4,7 @@ import { Caps } from '../core/inputs/settings/model';
 import { saveLaunch } from '../core/session/launch';
 import type { LiveSession } from '../core/session/live-session';
 import { assertOpen, changeCaps, requestSkip, requestStop } from '../core/session/record/requests';
+import { isDone } from '../core/session/record/state';
 import { isWaiting, planResume, recordResume, termsFor } from '../core/session/resume';
 import { stopSession } from '../core/session/stop';
 import { messageOf } from '../core/system/errors';
@@ -20,7 +21,7 @@ const CapChanges = z.strictObject(Caps.partial().shape);
 async function resume(session: LiveSession, step: string): Promise<void> {
   const { state, record, launch, deps } = session;
   await stopSession(session, () => state.halt);
-  if (!isWaiting(state) || state.stop?.reason === 'all_done') return;
+  if (!isWaiting(state) || isDone(state)) return;
   assertOpen(state);
   // That shell may have named these from its own folder.
   const locations = {

@@ -3,10 +3,10 @@ import { jobAt } from '../activities/guard';
 import type { Sessions } from '../activities/sessions';
 import { launchedAt, launchedIds, removeLaunch } from '../core/session/launch';
 import type { LiveSession } from '../core/session/live-session';
+import { forgetLaunch } from '../core/session/notify';
 import { isSessionId } from '../core/session/record/catalog';
 import { parseHandle } from '../core/session/record/requests';
-import { shouldRun } from '../core/session/record/state';
-import { forgetLaunch } from '../core/session/stop';
+import { isDone, shouldRun } from '../core/session/record/state';
 import { messageOf } from '../core/system/errors';
 import type { Home } from '../core/system/home';
 import { thisBuild } from '../core/system/package';
@@ -97,7 +97,7 @@ export class Reconciler {
     if (!session || session.gone) return;
     const { state } = session;
     const workflow = await this.describe(id);
-    if (state.stop?.reason === 'all_done' && state.notified) {
+    if (isDone(state) && state.notified) {
       if (workflow?.status.name === 'RUNNING') await this.rejoin(id, workflow);
       // This is not awaited, since a resume holds the launch's lock until this worker is ready.
       return void this.logFailure(id, forgetLaunch(session));

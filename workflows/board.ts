@@ -9,7 +9,8 @@ import type { StepResult } from '../activities';
 import type { Caps } from '../core/inputs/settings/model';
 import type { SessionFacts, SessionKey, StepKey, TaskFacts, Totals } from '../core/session/record/facts';
 import type { Stage } from '../core/session/record/position';
-import { statusQuery, type WorkflowStatus } from './messages';
+import { detailsOf, memoOf, statusOf } from './display';
+import { statusQuery } from './messages';
 import { record, steps } from './steps';
 
 /** What the workflow knows of its session: the record's facts as last read, kept current by each step's result. */
@@ -107,56 +108,4 @@ export class Task {
     if (task) this.board.noteTask((this.facts = task));
     if (!task || task.stop || this.board.outdated) throw new TaskStopped();
   }
-}
-
-// How a session reads from the Temporal UI and CLI.
-
-const MAX_ROWS = 30;
-
-export function statusOf(id: string, facts: SessionFacts | null): WorkflowStatus {
-  if (!facts) return { id, state: 'running', stop: null, tasks: [], spend_usd: 0, tokens: 0, caps: null };
-  const { usd, minutes, iterations, evaluations } = facts.limits;
-  return {
-    id,
-    state: facts.state,
-    stop: facts.stop,
-    tasks: facts.tasks.map(({ id, status, phase, iteration, commit }) => ({
-      id,
-      status,
-      phase,
-      iteration,
-      commit,
-    })),
-    spend_usd: facts.spendUsd,
-    tokens: facts.tokens,
-    caps: { usd, minutes, iterations, evaluations },
-  };
-}
-
-function rowOf({ id, status, phase, iteration, commit, stop }: TaskFacts): string {
-  const where = phase ? `${phase}, iteration ${iteration}` : (commit?.slice(0, 7) ?? '');
-  return `- **${id}** ${stop ? `${status} (${stop})` : status}${where && ` · ${where}`}`;
-}
-
-export function detailsOf(facts: SessionFacts): string {
-  const { tasks, limits } = facts;
-  const firstOpen = tasks.findIndex(({ stage }) => stage !== null);
-  const from = Math.max(0, Math.min(firstOpen, tasks.length - MAX_ROWS));
-  const done = tasks.filter(({ status }) => status === 'done').length;
-  return [
-    `**${facts.state}${facts.stop ? ` (${facts.stop})` : ''}** · ${done} of ${tasks.length} tasks done · ` +
-      // The UI reads text between dollar signs as mathematics.
-      `${facts.spendUsd.toFixed(4)} of ${limits.usd} USD · ${facts.tokens} tokens`,
-    '',
-    ...tasks.slice(from, from + MAX_ROWS).map(rowOf),
-    '',
-    'Signals: `pause`, `resume`, `skip` with `"T-002"`, and `setCaps` with `{"usd": 20}` ' +
-      '(also `minutes`, `iterations`, `evaluations`). To cancel is to pause.',
-  ].join('\n');
-}
-
-/** A listing shows the memo, which the server has even when the session's machine is away. */
-export function memoOf({ stop, tasks, spendUsd }: SessionFacts): Record<string, string | number | null> {
-  const settled = tasks.filter((task) => task.settled);
-  return { stop, tasks_done: settled.length, tasks_total: tasks.length, spend_usd: spendUsd };
 }

@@ -18,8 +18,8 @@ export async function runTask(task: Task): Promise<void> {
 async function converse(task: Task, role: RoleName): Promise<void> {
   while (task.facts.conversation?.role === role) {
     const { call, compactionDue } = task.facts.conversation;
-    // Caps are checked only before a model call, so what has been paid for is always carried through.
-    const failure = capReached(task);
+    // Caps are checked only before the worker's calls and before a review, so what was paid for is carried through.
+    const failure = role === 'worker' && workersCap(task);
     if (call) await task.take(steps.runTool, call);
     else if (failure) await task.take(steps.failTask, failure, failure);
     else if (compactionDue) await task.take(steps.compact, 'compact');
@@ -36,6 +36,8 @@ async function passesChecks(task: Task): Promise<boolean> {
 async function isAccepted(task: Task): Promise<boolean> {
   while (task.isAt('review')) {
     if (task.facts.conversation) await converse(task, 'evaluator');
+    else if (!task.facts.inReview && reviewsAreSpent(task))
+      await task.take(steps.failTask, 'evaluator_cap', 'evaluator_cap');
     else await task.take(steps.review, 'review');
   }
   return !task.isAt('work');
@@ -47,9 +49,13 @@ async function lands(task: Task): Promise<boolean> {
   return task.facts.settled;
 }
 
-function capReached({ facts: { conversation, iteration, evaluations }, caps }: Task): FailureReason | null {
-  if (caps.evaluations > 0 && evaluations >= caps.evaluations) return 'evaluator_cap';
-  if (conversation?.role !== 'worker') return null;
-  if (conversation.quietReplies >= MAX_QUIET_REPLIES) return 'no_case';
-  return iteration >= caps.iterations ? 'iter_cap' : null;
+function reviewsAreSpent({ facts, caps }: Task): boolean {
+  return caps.evaluations > 0 && facts.evaluations >= caps.evaluations;
+}
+
+function workersCap(task: Task): FailureReason | null {
+  const { conversation, iteration } = task.facts;
+  if (reviewsAreSpent(task)) return 'evaluator_cap';
+  if (conversation && conversation.quietReplies >= MAX_QUIET_REPLIES) return 'no_case';
+  return iteration >= task.caps.iterations ? 'iter_cap' : null;
 }

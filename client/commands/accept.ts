@@ -18,7 +18,7 @@ import { counted, oneLine, shortSha } from '../../core/text/format';
 import { type Context, EXIT, type Result } from '../command';
 import { proofLines } from '../report';
 import { printSaved } from '../session/cleanup';
-import { type AcceptReport, attend, exclusively, handOver, reportAccept } from '../session/jobs';
+import { type AcceptReport, awaitJob, exclusively, handOver, reportAccept } from '../session/jobs';
 import { pickSession, type SessionInput } from '../session/pick';
 import { reachTemporal } from '../session/service';
 import { styled } from '../terminal';
@@ -91,7 +91,7 @@ async function seeThrough(
   job: AcceptJob,
 ): Promise<Result> {
   handOver(context, record, job);
-  const waited = await attend(context, record, job);
+  const waited = await awaitJob(context, record, job);
   const json = reportAccept(context, record, job);
   const saved = await readRecovery(repo, record.id);
   if (saved && !(await isLanded(repo, saved))) printSaved(context.out, saved, 'what did not land');

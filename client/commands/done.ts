@@ -11,7 +11,7 @@ import { type DoneJob, type SessionState, WORKSPACE } from '../../core/session/r
 import { openSource } from '../../core/session/source';
 import { ensureTarget, firstTerms } from '../../core/session/tilth-0.2/missing-facts';
 import { type Context, EXIT, type Result } from '../command';
-import { attend, exclusively, handOver, printCheck, reportDone } from '../session/jobs';
+import { awaitJob, exclusively, handOver, printCheck, reportDone } from '../session/jobs';
 import { pickSession, type SessionInput } from '../session/pick';
 import { reachTemporal } from '../session/service';
 import { styled } from '../terminal';
@@ -68,7 +68,7 @@ export async function run(context: Context, input: SessionInput): Promise<Result
   );
 
   let shown = 0;
-  const waited = await attend(context, record, job, () => {
+  const waited = await awaitJob(context, record, job, () => {
     for (const check of job.checks.slice(shown)) printCheck(out, record, check);
     shown = job.checks.length;
   });

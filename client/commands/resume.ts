@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { parseLimitFlags, resolveSettings } from '../../core/inputs/settings/load-settings';
 import { assertOpen } from '../../core/session/record/requests';
 import type { SessionRecord } from '../../core/session/record/session-record';
-import type { SessionState } from '../../core/session/record/state';
+import { isDone, type SessionState } from '../../core/session/record/state';
 import { describeResume, planResume, type ResumePlan } from '../../core/session/resume';
 import * as remote from '../cluster/commands';
 import { RemoteSession } from '../cluster/remote-session';
@@ -19,7 +19,7 @@ function finishedPlan(state: SessionState): ResumePlan | null {
 }
 
 function isFinished(state: SessionState): boolean {
-  return state.stop?.reason === 'all_done' && !finishedPlan(state)?.pending.length;
+  return isDone(state) && !finishedPlan(state)?.pending.length;
 }
 
 function obstacleTo(state: SessionState): string | null {

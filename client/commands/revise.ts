@@ -1,7 +1,7 @@
 import type { Task } from '../../core/inputs/feature/model';
 import { rereadPlan } from '../../core/session/plan';
 import { assertOpen } from '../../core/session/record/requests';
-import type { SessionState } from '../../core/session/record/state';
+import { isDone, type SessionState } from '../../core/session/record/state';
 import { TilthError } from '../../core/system/errors';
 import { oneLine } from '../../core/text/format';
 import type { Context, Result } from '../command';
@@ -12,7 +12,7 @@ const TITLE_CHARACTERS = 64;
 
 function assertFinished(state: SessionState): void {
   assertOpen(state);
-  if (state.stop?.reason === 'all_done') return;
+  if (isDone(state)) return;
   throw new TilthError(`Session ${state.id} is not finished.`, {
     hint: `Tell its worker with \`tilth steer ${state.id} --message "…"\`, or resume it first.`,
   });

@@ -14,7 +14,7 @@ import { connect } from '../../worker/connection';
 import { ensureService, readService, stopService, workerReady } from '../../worker/service/control';
 import { findTemporal } from '../../worker/service/temporal-cli';
 
-/** This is the first git with `merge-tree --write-tree`, `ls-files --format` and `grep --max-count`. */
+/** The first git with `merge-tree --write-tree`, `ls-files --format` and `grep --max-count`. */
 const OLDEST_GIT = '2.38';
 const ANSWER_MS = 10_000;
 /** A trial service that an interrupted `doctor` left behind ends after this long. */

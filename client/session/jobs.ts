@@ -32,7 +32,7 @@ export function handOver(context: Context, record: SessionRecord, { ended, handl
 }
 
 /** Waits for the job's end, or until no worker is left to bring that about. Returns false if the user would not wait. */
-export async function attend(
+export async function awaitJob(
   context: Context,
   record: SessionRecord,
   job: Job,

@@ -1,9 +1,10 @@
 // How a command gets a worker to act on what it has written to a session's record.
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
 import { clusterAddress } from '../../core/inputs/settings/environment';
 import type { Settings } from '../../core/inputs/settings/model';
 import { launchedAt, saveLaunch } from '../../core/session/launch';
-import { requestStop } from '../../core/session/record/requests';
+import { PAUSED, requestStop } from '../../core/session/record/requests';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import { shouldRun } from '../../core/session/record/state';
 import { readRunningMs } from '../../core/session/record/wall-clock';
@@ -11,6 +12,7 @@ import { workerLockFile } from '../../core/system/home';
 import { isLocked } from '../../core/system/lock';
 import { connect, connectIfRunning, wake } from '../../worker/connection';
 import { ensureService, workerIsComing, workerReady } from '../../worker/service/control';
+import { syncSignal } from '../../workflows/messages';
 import type { Context } from '../command';
 
 const POLL_MS = 20;
@@ -30,19 +32,22 @@ export async function reachTemporal({ home, env, out }: Context): Promise<void> 
   else await ensureService(home, env, { say: (line) => out.warn(line) });
 }
 
-/** Has the workflow read the record again, if there is one to tell. A worker that starts later reads it anyway. */
-export async function tellWorkflow({ home, env }: Context, id: string): Promise<void> {
-  if (!launchedAt(home, id)) return;
+async function withTemporal({ home, env }: Context, work: (client: Client) => Promise<void>): Promise<void> {
   const client = await connectIfRunning(home, env);
-  if (!client) return;
   try {
-    await wake(client, home, id);
+    if (client) await work(client);
   } catch (error) {
     // The local worker wakes every workflow when its server comes back.
-    if (clusterAddress(env)) throw error;
+    if (clusterAddress(env) && (error as Error).name !== 'WorkflowNotFoundError') throw error;
   } finally {
-    await client.connection.close();
+    await client?.connection.close();
   }
+}
+
+/** Has an open workflow read the record again. It starts none, since the worker may be of another release. */
+export async function tellWorkflow(context: Context, id: string): Promise<void> {
+  if (launchedAt(context.home, id))
+    await withTemporal(context, (client) => client.workflow.getHandle(id).signal(syncSignal));
 }
 
 /** Resolves once a worker has the session, or once it is clear that the user must start one. */
@@ -52,7 +57,7 @@ export async function ensureRunning(context: Context, id: string): Promise<void>
   // A worker that starts now takes the session up by itself, and a second signal would only have it replay twice.
   const needsTelling = !isLocal || workerIsAlive(context);
   if (isLocal) await reachTemporal(context);
-  if (needsTelling) await tellWorkflow(context, id);
+  if (needsTelling && launchedAt(home, id)) await withTemporal(context, (client) => wake(client, home, id));
   if (isLocal) await workerReady(home);
   else if (!workerIsAlive(context))
     out.warn('This machine has no worker. The session waits for `tilth worker`.');
@@ -78,7 +83,7 @@ export async function awaitRecord(
 export async function pauseSession(context: Context, record: SessionRecord): Promise<void> {
   const { run } = record.state;
   const hasStopped = (): boolean => !shouldRun(record.state) || record.state.run !== run;
-  requestStop(record, { reason: 'interrupted', detail: 'Paused.' });
+  requestStop(record, PAUSED);
   await awaitRecord(context, record, () => hasStopped() || !workerIsAlive(context));
   if (!record.exists) return;
   // With no worker, nothing is in flight and nobody else will say so.

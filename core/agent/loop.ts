@@ -33,7 +33,11 @@ export async function askModel(step: ConversationStep): Promise<void> {
   const { lastPrompt, quietReplies } = conversation;
   const key = turnOf(conversation, 'ask');
   const prompt = measure(messagesOf(conversation), lastPrompt);
-  if (needsCompaction(conversation, prompt, endpoint) && !session.record.has('compaction_due', key))
+  if (
+    role.compacts &&
+    needsCompaction(conversation, prompt, endpoint) &&
+    !session.record.has('compaction_due', key)
+  )
     return session.append({ type: 'compaction_due', payload: { step: key, ...conversationFields(step) } });
 
   // Each reply of the worker begins an iteration. The evaluator's belong to the one that they judge.
@@ -76,11 +80,15 @@ export async function runTool(step: ConversationStep): Promise<void> {
 
 async function perform(step: CallStep): Promise<void> {
   const { name, args, problem } = step.call;
-  const { tools } = ROLES[step.conversation.role];
+  const { tools, onBadCall } = ROLES[step.conversation.role];
+  const refuseUnread = (error: string): void => {
+    step.session.append(onBadCall(step, error));
+    refuse(step, error);
+  };
   const tool = tools.find((each) => each.name === name);
   if (!tool) {
     const names = tools.map((each) => each.name).join(', ');
-    return refuse(step, `There is no tool "${oneLine(name, 80)}". The tools are ${names}.`);
+    return refuseUnread(`There is no tool "${oneLine(name, 80)}". The tools are ${names}.`);
   }
   if (lacksKey(args)) {
     return refuse(
@@ -91,10 +99,6 @@ async function perform(step: CallStep): Promise<void> {
   }
   const parsed = tool.schema.safeParse(args);
   if (parsed.success && !problem) return tool.perform(parsed.data, step);
-
-  const error =
-    problem ??
-    `The arguments of ${name} are not valid, so nothing was done.\n${parsed.error && z.prettifyError(parsed.error)}`;
-  step.session.append(tool.onInvalid?.(step, error));
-  refuse(step, error);
+  const flaws = parsed.error && z.prettifyError(parsed.error);
+  refuseUnread(problem ?? `The arguments of ${name} are not valid, so nothing was done.\n${flaws}`);
 }

@@ -1,4 +1,4 @@
-// This file writes a worktree's admin dir, as gitrepository-layout(5) describes it. `git worktree add` is not used: it
+// Writes a worktree's admin dir, as gitrepository-layout(5) describes it. `git worktree add` is not used: it
 // trips over a concurrent one, and a kill leaves an entry that nobody can attribute.
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';

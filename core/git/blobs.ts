@@ -1,4 +1,4 @@
-// This file reads the content of tree entries in bounded memory and time, however many and large they are.
+// Reads the content of tree entries in bounded memory and time, however many and large they are.
 import { ABSENT, type Entry, GITLINK } from './listings';
 import { git, gitBytes, GitError, type Place } from './run';
 

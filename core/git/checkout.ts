@@ -1,4 +1,4 @@
-// This file writes working files, submodules included.
+// Writes working files, submodules included.
 import fs from 'node:fs';
 import path from 'node:path';
 import { TilthError } from '../system/errors';

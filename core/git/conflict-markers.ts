@@ -1,4 +1,4 @@
-// This file finds what a merge's conflicts have left in a tree, as opposed to text that only looks like a marker.
+// Finds what a merge's conflicts have left in a tree, as opposed to text that only looks like a marker.
 import { fromByteString } from '../text/bytes';
 import { Blobs } from './blobs';
 import { ABSENT, type Entry, GITLINK, type TreeChange, treeChanges } from './listings';
@@ -10,17 +10,17 @@ export interface Merge {
   base: string;
   /** These files have conflicted. */
   conflicts: string[];
-  /** This is the tree of the work before the merge. */
+  /** The tree of the work before the merge. */
   workBefore: string | null;
 }
 
 export interface Leftover {
   path: string;
-  /** This is the first marker's line, or null for a file that git set aside under a name of its own. */
+  /** The first marker's line, or null for a file that git set aside under a name of its own. */
   line: number | null;
 }
 
-/** This is a line that looks like a marker, between its neighbours. None of them has its line ending. */
+/** A line that looks like a marker, between its neighbours. None of them has its line ending. */
 interface Marker {
   text: string;
   above: string;
@@ -71,7 +71,7 @@ function markersIn(text: string, pattern: string): Marker[] {
 
 const linesOf = (text: string): string[] => text.split('\n').map((line) => line.trim());
 
-/** This is what one side of the merge says about the markers of a file. */
+/** What one side of the merge says about the markers of a file. */
 interface Side {
   markers: Marker[];
   /** These markers of the merged file stand below a line that this side has too. */

@@ -1,4 +1,4 @@
-// This file decides how a review shows a file: as binary, as a lock file, or as text in which no byte is invisible.
+// Decides how a review shows a file: as binary, as a lock file, or as text in which no byte is invisible.
 import { isUtf8 } from 'node:buffer';
 import path from 'node:path';
 

@@ -1,4 +1,4 @@
-// This file reads the diff between two trees: which files are shown, which are only listed, and whether it all fits.
+// Reads the diff between two trees: which files are shown, which are only listed, and whether it all fits.
 import os from 'node:os';
 import path from 'node:path';
 import { fromByteString } from '../text/bytes';
@@ -10,18 +10,17 @@ import { ABSENT, type Entry, pathsOf, type TreeChange, treeChanges } from './lis
 import type { Repo } from './repo';
 import type { Place } from './run';
 
-/** These are the reasons why a file's content may not be shown. */
 export const OMISSIONS = ['binary', 'lock file', 'generated', 'deleted', 'moved', 'too large'] as const;
 export type Omission = (typeof OMISSIONS)[number];
 
-/** This is one file of a diff, as it is reviewed, recorded and viewed. */
+/** One file of a diff, as it is reviewed, recorded and viewed. */
 export interface FileDiff {
   /** The path ends in a slash where one entry stands for many omitted files of a folder. */
   path: string;
   /** Only the lines that the patch shows are counted. */
   added: number;
   removed: number;
-  /** This is the file's size, or its old size if it was deleted. */
+  /** The file's size, or its old size if it was deleted. */
   bytes: number;
   omitted: Omission | null;
   /** An omitted file's patch has only the header, and any text that a binary has replaced. */
@@ -34,7 +33,7 @@ interface Item extends TreeChange {
   hunks?: Hunks;
   /** These further lines of the header say what the hunks do not. */
   notes?: string[];
-  /** This is the size of its changed text, once measured. */
+  /** The size of its changed text, once measured. */
   changedBytes?: number;
 }
 

@@ -1,4 +1,4 @@
-// This file compares pairs of texts line by line. Git does the comparing, on only the part of each pair that differs.
+// Compares pairs of texts line by line. Git does the comparing, on only the part of each pair that differs.
 import fs from 'node:fs/promises';
 import os from 'node:os';
 import path from 'node:path';
@@ -18,7 +18,7 @@ export interface Hunks {
 }
 
 export interface Comparison {
-  /** This is the size of the added and removed lines. Without hunks, it may be an estimate. */
+  /** The size of the added and removed lines. Without hunks, it may be an estimate. */
   changedBytes: number;
   /** There are no hunks if the change did not fit. */
   hunks: Hunks | null;

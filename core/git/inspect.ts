@@ -1,4 +1,4 @@
-// This file answers questions about a worktree's files, submodules and git dir, and changes none of them.
+// Answers questions about a worktree's files, submodules and git dir, and changes none of them.
 import fs from 'node:fs';
 import { fromByteString } from '../text/bytes';
 import { namesIn } from './admin-dir';
@@ -55,7 +55,7 @@ export async function listFiles(area: Area): Promise<string[]> {
 /** Only a worktree's git dir holds this work. That dir outlasts the folder, and goes when the worktree is removed. */
 export interface GitState {
   head: string | null;
-  /** This is the tree of the staged files, or null if they are those of HEAD or cannot be read. */
+  /** The tree of the staged files, or null if they are those of HEAD or cannot be read. */
   staged: string | null;
 }
 

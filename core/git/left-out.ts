@@ -7,7 +7,7 @@ import { readJson, writeJson } from '../system/files';
 import { toByteString } from '../text/bytes';
 import { digest } from '../text/digest';
 import type { StatusEntry } from './listings';
-import { withIndex } from './private-index';
+import { type PrivateIndex, withIndex } from './private-index';
 import type { Repo } from './repo';
 import { type Area, fileAt, git, gitLines } from './run';
 
@@ -121,7 +121,7 @@ export function hasLostSetup(area: Area): boolean {
 
 export interface Reason {
   why: 'copied' | 'made';
-  /** This is the file, or the listed folder that it is in. */
+  /** The file, or the listed folder that it is in. */
   path: string;
 }
 
@@ -149,4 +149,20 @@ export function whyLeftOut(
   const isTwin = (content: LeftOut['contents'][number]): boolean =>
     content.bytes === stats.size && content.digest === digest(fs.readFileSync(fileAt(area, entry.path)));
   return stats.isFile() && contents.some(isTwin) ? { why: 'copied', path: entry.path } : null;
+}
+
+/** Picks those of the area's `files` that no snapshot would take: new ones that are ignored, and copies of `copied`. */
+export async function leftOutAmong(
+  own: PrivateIndex,
+  repo: Repo,
+  copied: string[],
+  files: string[],
+): Promise<string[]> {
+  const ignored = await gitLines(own, [...OTHERS, '--ignored']);
+  const secrets = await Promise.all(copied.map((file) => secretsAt(repo, path.join(repo.root, file))));
+  const list = { copied: copied.map(asRawPath), contents: secrets.flat(), made: new Map() };
+  return files.filter(
+    (file) =>
+      ignored.includes(asRawPath(file)) || whyLeftOut(list, own, { path: asRawPath(file), tracked: null }),
+  );
 }

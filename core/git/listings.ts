@@ -1,4 +1,4 @@
-// This file parses git's listings of trees, working files and worktrees. A file's path stays a byte string.
+// Parses git's listings of trees, working files and worktrees. A file's path stays a byte string.
 import { fromByteString } from '../text/bytes';
 import { branchOf } from './refs';
 import { git, gitLines, type Place, type RunOptions } from './run';
@@ -45,7 +45,6 @@ export async function treeChanges(place: Place, from: string, to: string): Promi
 export interface StatusEntry {
   /** The path of an untracked repo ends with a slash. */
   path: string;
-  /** This is null if the file is untracked. */
   tracked: { edited: boolean; indexMode: string; fileMode: string } | null;
 }
 

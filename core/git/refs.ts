@@ -1,4 +1,4 @@
-// This file names the refs that a session keeps, and reads, moves and deletes refs.
+// Names the refs that a session keeps, and reads, moves and deletes refs.
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

@@ -50,7 +50,6 @@ const FALLBACK_EMAIL = 'tilth@localhost';
 const wantsSignature = (settings: GitConfig): boolean =>
   /^(true|yes|on|1)$/i.test(settings.get('commit.gpgsign') ?? '');
 
-/** This is the user's repository, seen from their checkout. */
 export class Repo {
   readonly place: Area;
   private firstSettings: GitConfig | undefined;

@@ -6,11 +6,11 @@ import path from 'node:path';
 import { currentSignal } from '../system/cancellation';
 import { isDiskFull, TilthError } from '../system/errors';
 import type { Env } from '../system/home';
-import { bytesOf } from '../text/bytes';
+import { toBuffer } from '../text/bytes';
 
 /** A place says where and how git runs. */
 export interface Place {
-  /** This is the top of the working files. */
+  /** The top of the working files. */
   dir: string;
   /** Null lets git search from `dir`, which is only for folders that the user named. */
   gitDir: string | null;
@@ -31,6 +31,7 @@ export interface RunOptions {
   allow?: number;
   /** Set this for a listing of files that a model can multiply, which would otherwise fill the memory. */
   bounded?: boolean;
+  untrimmed?: boolean;
 }
 
 export class GitError extends TilthError {
@@ -139,7 +140,8 @@ function notFound({ dir }: Place): TilthError {
 }
 
 export async function git(place: Place, args: string[], options?: RunOptions): Promise<string> {
-  return (await gitBytes(place, args, options)).toString().trim();
+  const text = (await gitBytes(place, args, options)).toString();
+  return options?.untrimmed ? text : text.trim();
 }
 
 /** Runs a command that says no with exit code 1. */
@@ -166,12 +168,12 @@ export async function gitLines(place: Place, args: string[], options?: RunOption
 
 /** Turns byte strings into the input of a git command that takes `-z`. */
 export function nulEnded(lines: string[]): Buffer {
-  return bytesOf(lines.map((line) => `${line}\0`).join(''));
+  return toBuffer(lines.map((line) => `${line}\0`).join(''));
 }
 
 /** Returns the full path of a working file that git has listed. */
 export function fileAt({ dir }: Place, rawPath: string): Buffer {
-  return Buffer.concat([Buffer.from(`${dir}/`), bytesOf(rawPath)]);
+  return Buffer.concat([Buffer.from(`${dir}/`), toBuffer(rawPath)]);
 }
 
 export type GitConfig = Map<string, string>;

@@ -37,7 +37,6 @@ export async function refresh(own: PrivateIndex): Promise<StatusEntry[]> {
 interface Changes {
   gone: StatusEntry[];
   written: StatusEntry[];
-  /** This is the size of the written files. */
   megabytes: number;
   omitted: Omit<Snapshot, 'tree'>;
 }

@@ -44,7 +44,7 @@ export async function mendGitFiles(area: Area, commit: string): Promise<void> {
 
 /** An origin describes the repo that holds a submodule, from sources that the model cannot write. */
 export interface Origin {
-  /** This is the user's working copy of it, which may not exist. */
+  /** The user's working copy of it, which may not exist. */
   checkout: string;
   /** The `modules/` of these git dirs may hold the user's copies of its submodules. */
   gitDirs: string[];

@@ -21,7 +21,6 @@ import { mendGitFiles } from './submodules';
  * nothing here takes a git dir, a setting or a program from them.
  */
 export class Worktree {
-  /** This is the name of its folder. */
   readonly name: string;
   private readonly copied = new Set<string>();
   private readonly snapshots: Snapshotter;

@@ -13,8 +13,7 @@ export type ToolCall = z.infer<typeof ToolCall>;
 /** A reply's signed reasoning and the like. Only the model that wrote these blocks takes them back. */
 const Native = z.object({
   protocol: z.literal('chat'),
-  /** Replies of record format 1 name no host, and are matched by model alone. */
-  host: z.string().optional(),
+  host: z.string(),
   model: z.string(),
   blocks: z.record(z.string(), z.unknown()),
 });

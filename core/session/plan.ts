@@ -11,7 +11,7 @@ import { TilthError } from '../system/errors';
 import { listed } from '../text/format';
 import { lossesBetween, projectLosses, withoutLosses } from './plan-losses';
 import type { NewEvent, Plan } from './record/events';
-import type { SessionState } from './record/state';
+import { isDone, type SessionState } from './record/state';
 
 const MOST_NAMED = 20;
 
@@ -51,8 +51,8 @@ export interface Reading {
 }
 
 /** A finished session is not resumed, and has only checks left to drop. */
-const droppingCommand = ({ stop }: SessionState): string =>
-  stop?.reason === 'all_done' ? '`tilth done`' : '`tilth resume` after a stop';
+const droppingCommand = (state: SessionState): string =>
+  isDone(state) ? '`tilth done`' : '`tilth resume` after a stop';
 
 /** Git removes files and never empties them, so an empty project.yaml can be meant, and a missing one is not. */
 function rereadProject(

@@ -63,7 +63,7 @@ export async function prepare(step: SessionStep): Promise<void> {
   for (const [name, { ready }] of state.worktrees) if (ready) await reviewIgnoredFiles(session, name);
 
   if (state.baselineSettled || begun || project.checks.length === 0) return;
-  const trouble = await setUp(step, WORKSPACE);
-  if (trouble) session.halt(trouble);
+  const cause = await setUp(step, WORKSPACE);
+  if (cause) session.halt(cause);
   else if (!step.signal.aborted) await checkBaseline(step);
 }

@@ -2,6 +2,6 @@
 
 export const toByteString = (text: string): string => Buffer.from(text).toString('latin1');
 
-export const bytesOf = (byteString: string): Buffer => Buffer.from(byteString, 'latin1');
+export const toBuffer = (byteString: string): Buffer => Buffer.from(byteString, 'latin1');
 
-export const fromByteString = (byteString: string): string => bytesOf(byteString).toString();
+export const fromByteString = (byteString: string): string => toBuffer(byteString).toString();

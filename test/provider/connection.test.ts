@@ -67,7 +67,7 @@ describe.each([
 ])('a server that sends %s', (_, respond) => {
   test('stalls', async () => {
     const { url } = await serve(respond);
-    const fault = await call(url, { patience: { stallMs: 100 } });
+    const fault = await call(url, { timeouts: { stallMs: 100 } });
     expect(fault).toMatchObject({
       kind: 'transient',
       message: containing('no data for 0.1 s'),
@@ -175,7 +175,7 @@ describe('with a proxy', () => {
     const { address } = await startProxy((socket) => held.push(socket));
     const fault = await call('https://model.invalid/v1', {
       env: { HTTPS_PROXY: address },
-      patience: { connectMs: 200 },
+      timeouts: { connectMs: 200 },
     });
     for (const socket of held) socket.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');
     expect(fault).toMatchObject({

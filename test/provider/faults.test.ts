@@ -131,3 +131,10 @@ test('a message is one short line without the key or control characters', async 
   });
   expect(message).toMatch(/^HTTP 401: Bad key \[redacted\] \[2J x{100,1000}…$/);
 });
+
+test.each([
+  ['sk-team24', 'HTTP 401: Bad key [redacted]'],
+  ['ollama', 'HTTP 401: Bad key ollama'],
+])('the short key %s is masked unless it is a plain word', async (apiKey, expected) => {
+  expect((await answered(`Bad key ${apiKey}`, { status: 401, endpoint: { apiKey } })).message).toBe(expected);
+});

@@ -63,7 +63,7 @@ test('empty events do not hold off a stall', async () => {
     const timer = setInterval(() => response.write(events(delta({ content: '' }))), 10);
     response.on('close', () => clearInterval(timer));
   });
-  expect((await call(url, { patience: { stallMs: 100 } })).message).toContain('no data for 0.1 s');
+  expect((await call(url, { timeouts: { stallMs: 100 } })).message).toContain('no data for 0.1 s');
 });
 
 test('200 calls are taken, and of 201 none is run', async () => {

@@ -46,8 +46,8 @@ export async function serve(respond) {
   return { server, port, url: `http://127.0.0.1:${port}/v1` };
 }
 
-export function call(url, { endpoint, request, signal = new AbortController().signal, env, patience } = {}) {
-  return complete(endpointAt(url, endpoint), requestOf(request), signal, env, patience);
+export function call(url, { endpoint, request, signal = new AbortController().signal, env, timeouts } = {}) {
+  return complete(endpointAt(url, endpoint), requestOf(request), signal, env, timeouts);
 }
 
 /** The outcome of a call that is answered with `body`. */

@@ -27,7 +27,12 @@ async function restore(name, options) {
   for (const file of fs.readdirSync(record, { recursive: true })) {
     if (fs.statSync(path.join(record, file)).isDirectory()) continue;
     const text = fs.readFileSync(path.join(record, file), 'utf8');
-    writeFiles(world.file(), { [file]: text.replaceAll('/REPO', repo).replaceAll('/HOME', world.home.dir) });
+    writeFiles(world.file(), {
+      [file]: text
+        .replace(/http:[^"]+\/v1/, world.model.url)
+        .replaceAll('/REPO', repo)
+        .replaceAll('/HOME', world.home.dir),
+    });
   }
 
   // This home has a worker, and so shows no session as crashed.

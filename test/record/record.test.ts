@@ -131,3 +131,11 @@ test('an id matches by a unique start or end', () => {
   ]);
   expect(() => matchSessionId(ids, '2026')).toThrow(/fits 2 sessions/);
 });
+
+test('a record that a newer release has gone on with is refused by name, and not called damaged', () => {
+  const { paths } = fresh();
+  fs.appendFileSync(paths.events, `${JSON.stringify({ ts: '', type: 'steer', payload: { message: [] } })}\n`);
+  expect(() => new SessionRecord(paths.dir)).toThrow('damaged');
+  fs.writeFileSync(paths.checkpoint, JSON.stringify({ format: FORMAT + 1 }, null, 2));
+  expect(() => new SessionRecord(paths.dir)).toThrow('newer tilth');
+});

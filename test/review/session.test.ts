@@ -1,7 +1,7 @@
 import fs from 'node:fs';
-import { until, writeFiles } from '../support/scratch';
-import { accept, bash, call, gate, submit, write } from '../support/script';
 import { makeWorld } from '../support/in-process';
+import { until, writeFiles } from '../support/scratch';
+import { accept, bash, call, gate, reject, submit, write } from '../support/script';
 
 const MAKE_CSV = bash('seq 300000 >data.csv; echo "f()" >a.js');
 
@@ -92,4 +92,20 @@ test('a review is not bought again when another lane reads an edited feature mea
   expect((await world.run()).state).toBe('done');
   expect(world.asked('worker', 'T-003')[0].prompt).toContain('Another overview.');
   expect(world.asked('evaluator', 'T-001')).toHaveLength(1);
+});
+
+test('a cap that is lowered in mid-review lets that review end, and an unknown tool is an unreadable verdict', async () => {
+  const lowerCap = async () => {
+    await world.json('cap', world.id, '--evaluations', '1');
+    return call('bash', {});
+  };
+  const world = await makeWorld({
+    worker: [write('a.txt', 'a\n'), submit()],
+    evaluator: [reject(), (request) => (request.turn === 0 ? lowerCap() : accept())],
+  });
+  await world.start();
+  expect((await world.finish()).state).toBe('done');
+  expect(world.events('evaluator_parse_error')).toMatchObject([
+    { error: expect.stringContaining('no tool') },
+  ]);
 });

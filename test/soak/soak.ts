@@ -32,7 +32,7 @@ const logSize = (world) => (findSession(world) ? fs.statSync(world.file('events.
 const isDone = (world) => world.id && world.events('stop').at(-1)?.reason === 'all_done';
 
 /** Someone who types the next command whenever their terminal comes back, until the session is done. */
-function attend(world) {
+function awaitJob(world) {
   const user = { client: null, finished: false };
   const type = async (...args) => {
     user.client = world.spawn(...args);
@@ -97,7 +97,7 @@ export async function soak({ kills, seed, say = () => {} }) {
     const [scenario, expected] = [SCENARIOS, undisturbed].map((list) => list[round % SCENARIOS.length]);
     const world = await scenario(home);
     const workersBefore = workersBegun(home);
-    const user = attend(world);
+    const user = awaitJob(world);
     const struck = [];
     while (figures.kills < kills) {
       const { victims, appends, delay } = plan.shift();

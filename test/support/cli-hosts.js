@@ -45,7 +45,11 @@ class CliHosts {
     const dir = fs.mkdtempSync(path.join(this.dir, 'cli-host-'));
     const files = ['stdout', 'stderr'].map((name) => path.join(dir, name));
     const fds = files.map((file) => fs.openSync(file, 'a'));
-    const child = fork(path.join(__dirname, 'cli-host.js'), { env, execArgv: [], stdio: ['ignore', ...fds, 'ipc'] });
+    const child = fork(path.join(__dirname, 'cli-host.js'), {
+      env,
+      execArgv: [],
+      stdio: ['ignore', ...fds, 'ipc'],
+    });
     for (const fd of fds) fs.closeSync(fd);
     const host = { child, files, exited: once(child, 'exit') };
     child.once('exit', () => this.#hosts.delete(host));

@@ -25,7 +25,10 @@ jest.mock('../../worker/service/control', () => ({
   workerIsComing: () => true,
 }));
 jest.mock('../../worker/connection', () => ({
-  connectIfRunning: async () => ({ connection: { close() {} } }),
+  connectIfRunning: async () => ({
+    connection: { close() {} },
+    workflow: { getHandle: (id) => ({ signal: () => wake(id) }) },
+  }),
   wake: async (client, home, id) => wake(id),
 }));
 

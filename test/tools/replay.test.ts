@@ -8,7 +8,7 @@ import { Repo } from '../../core/git/repo';
 import { RecordedEdit, replayEdit } from '../../core/session/record/file-edits';
 import { recordedFiles } from '../../core/session/worktrees/snapshots';
 import { digest } from '../../core/text/digest';
-import { cleanEnv, commitFiles, git, makeRepo } from '../support/scratch';
+import { cleanEnv, commitFiles, git, makeRepo, writeFiles } from '../support/scratch';
 import { worktree } from './worktree';
 
 const recorded = (name, args, bytes, file = 'f') => ({ name, args, writes: { file, digest: digest(bytes) } });
@@ -76,4 +76,43 @@ test('the tree under the ref stands in for a recorded snapshot that gc has prune
     tree,
     lost: [],
   });
+});
+
+test("the snapshot's attributes count, and not those of the user's checkout", async () => {
+  const dir = makeRepo({ '.gitattributes': 'other -text' });
+  for (const way of ['clean', 'smudge']) git(dir, 'config', `filter.rot.${way}`, 'tr a-z n-za-m');
+  const base = commitFiles(dir, { '.gitattributes': 'f filter=rot', f: 'one' });
+  git(dir, 'reset', '--quiet', '--hard', 'HEAD~');
+  const editsSince = [recorded('edit_file', { path: 'f', old_string: 'one', new_string: 'two' }, 'two')];
+  const { tree, lost } = await recordedFiles(
+    await Repo.open(dir, cleanEnv()),
+    { snapshot: null, editsSince },
+    { base },
+  );
+  expect([git(dir, 'show', `${tree}:f`), lost]).toEqual(['gjb', []]);
+});
+
+test('a tree that is to be committed has no ignored file, no copy, and no twin of a copy', async () => {
+  const dir = makeRepo({ '.gitignore': '*.log\n' });
+  writeFiles(dir, { '.env': 'SECRET=1\n' });
+  const files = {
+    '.env': 'SECRET=1\nPORT=2\n',
+    'twin.txt': 'SECRET=1\n',
+    'a/b.log': 'log\n',
+    'a/work.txt': 'work\n',
+  };
+  const editsSince = Object.entries(files).map(([path, content]) =>
+    recorded('write_file', { path, content }, content, path),
+  );
+  const filesOf = async (toCommit) => {
+    const source = { base: 'HEAD', copied: ['.env'], toCommit };
+    const { tree } = await recordedFiles(
+      await Repo.open(dir, cleanEnv()),
+      { snapshot: null, editsSince },
+      source,
+    );
+    return git(dir, 'ls-tree', '-r', '--name-only', tree).split('\n');
+  };
+  expect(await filesOf(true)).toEqual(['.gitignore', 'a/work.txt']);
+  expect(await filesOf(false)).toEqual(['.gitignore', ...Object.keys(files)].sort());
 });

@@ -47,11 +47,16 @@ test.each([
   ['[\\u0054][^^]\\u{4f}', 'src', 'src/b.ts:2:TWO'],
   ['\\s$', 'src', 'No line matches in 2 files.'],
   ['1;(?!\\s)', null, 'top.ts:1:const one = 1;'],
+  ['[\\w-.]+ test', '.', '.github/ci.yml:1:run: npm test'],
   ['npm', '.', '.github/ci.yml:1:run: npm test'],
   ['three', 'top.ts', 'No line matches in 1 file.'],
   ['const', '*.py', expect.stringContaining('No file matches *.py')],
 ])('grep %s in %s', async (pattern, path_glob, expected) => {
   expect(await worktree(FILES).text(grepTool, { pattern, path_glob })).toEqual(expected);
+});
+
+test('grep keeps the spaces at the end of its last match', async () => {
+  expect(await worktree({ a: 'x  \n' }).text(grepTool, { pattern: ' $' })).toBe('a:1:x  ');
 });
 
 test('grep explains a bad pattern', async () => {

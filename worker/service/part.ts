@@ -19,7 +19,7 @@ const GATE = ['-c', 'read -r go && exec "$@" </dev/null', 'tilth'];
 /** A process that is kept alive: the server or the worker. */
 export abstract class Part {
   health: Health = 'starting';
-  /** This is the id of the latest process, alive or not. */
+  /** The id of the latest process, alive or not. */
   pid: number | undefined;
   protected child: ChildProcess | undefined;
   private readonly stopping = new AbortController();

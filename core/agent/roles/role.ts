@@ -3,32 +3,36 @@ import type { Task } from '../../inputs/feature/model';
 import type { Completion } from '../../llm/transcript';
 import type { LedgerEntry, NewEvent, RoleName } from '../../session/record/events';
 import { type SessionState, tasksInOrder, type TaskState } from '../../session/record/state';
-import type { ConversationStep, traceFields } from '../../session/step';
+import type { conversationFields, ConversationStep } from '../../session/step';
+import type { CallStep } from '../../session/tool-calls';
 import { templatesIn } from '../../system/templates';
 import type { Tool } from '../tools/tool';
 
-/** All that sets one agent apart from another. They share the loop, the budget, compaction and recovery. */
+/** All that sets one agent apart from another. They share the loop, the budget and recovery. */
 export interface Role {
   name: RoleName;
   /** One of these ends the role's turn. */
   tools: Tool[];
+  /** A role that is not compacted must be given less when its provider reports an overflow. */
+  compacts: boolean;
+  /** Gives an event to record beside a call that is refused unread, for its name or its arguments. */
+  onBadCall(step: CallStep, error: string): NewEvent | false;
   /** Gives the events that follow a reply with no tool call. `nudge` makes the one that tells the model so. */
   onNoCall(step: ConversationStep, reply: Completion, nudge: (content: string) => NewEvent): NewEvent[];
   /** Gives the event that deals with the user's waiting messages, before the model is asked again. */
   onSteer(step: ConversationStep): NewEvent | null;
 }
 
-/** Opens the conversation `id` with the role's system prompt, unless the record has it already. */
+/** Opens a conversation with the role's system prompt. */
 export function openingEvent(
   { name }: Role,
-  id: string,
-  trace: ReturnType<typeof traceFields>,
+  fields: ReturnType<typeof conversationFields> & { step: string },
   content: string,
 ): NewEvent {
   const prompt = { system: renderPrompt(`${name}/system`), content, chars: content.length, truncated: false };
   return {
     type: 'prompt_assembled',
-    payload: { step: id, ...trace, conversation: id, role: name, ...prompt },
+    payload: { ...fields, role: name, ...prompt },
   };
 }
 

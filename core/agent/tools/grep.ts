@@ -73,7 +73,7 @@ async function search(pattern: string, names: string[], { root, git }: ToolConte
   const grep = (options: string[], files: string[]): Promise<string> => {
     const pathspecs = files.map((file) => `:(literal)${file}`);
     const args = ['grep', '--no-index', '--text', '--no-color', '-z', '-P', ...options, '--', ...pathspecs];
-    return git(args, { allow: 1, env: { LC_ALL: 'C.UTF-8' } });
+    return git(args, { allow: 1, untrimmed: true, env: { LC_ALL: 'C.UTF-8' } });
   };
   // Without the brackets, git first tries the pattern on the whole file, where `(?!\s)` sees the next line.
   const matching = ['--heading', '-n', '--column', `-m${MAX_MATCHES + 1}`, '(', '-e', toPcre(pattern), ')'];
@@ -100,14 +100,16 @@ async function search(pattern: string, names: string[], { root, git }: ToolConte
   ];
 }
 
-/** Makes a pattern take JavaScript's `\u` escapes, and overlook a BOM and the CR of a CRLF. */
+/** Makes a pattern take JavaScript's `\u` escapes and `[\w-.]`, and overlook a BOM and the CR of a CRLF. */
 function toPcre(pattern: string): string {
   const translated = pattern
     .replaceAll('\n', '\\n')
     .replace(/\\(?:u([\dA-Fa-f]{4}|\{\w+\})|.)/g, (escape, code?: string) =>
       code ? `\\x{${code.replace(/[{}]/g, '')}}` : escape,
     )
-    .replace(/\\.|\[(?:\\.|[^\\\]])*\]?|\^/g, (token) => (token === '^' ? '^(?:\uFEFF)?+' : token));
+    .replace(/\\.|\[(?:\\.|[^\\\]])*\]?|\^/g, (token) =>
+      token === '^' ? '^(?:\uFEFF)?+' : token.replace(/(\\[wds])-/gi, '$1\\-'),
+    );
   return `(*ANYCRLF)(?:${translated})(?<!\\r)`;
 }
 

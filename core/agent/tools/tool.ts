@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import type { ToolSpec } from '../../llm/transcript';
-import type { NewEvent } from '../../session/record/events';
 import type { ToolName } from '../../session/record/position';
 import type { CallStep } from '../../session/tool-calls';
 
@@ -10,8 +9,6 @@ export interface Tool<Args = unknown> {
   schema: z.ZodType<Args>;
   /** Records the call and, unless a submission now stands in for it, its result. */
   perform(args: Args, step: CallStep): Promise<void> | void;
-  /** Gives an event to record beside a call whose arguments cannot be read. */
-  onInvalid?(step: CallStep, error: string): NewEvent;
 }
 
 /** Gives the tool as a model is told of it. */

@@ -4,7 +4,7 @@ import OpenAI from 'openai';
 import type { Endpoint } from '../../inputs/settings/model';
 import { codeOf, messageOf } from '../../system/errors';
 import type { Env } from '../../system/home';
-import { masked } from '../../text/api-keys';
+import { MASK, masked } from '../../text/api-keys';
 import { hostOf, isOnLoopback } from '../endpoint';
 import { diagnoseBodyError, diagnoseStatus, type Diagnosis } from '../faults';
 import { bytesOf } from '../size';
@@ -17,15 +17,15 @@ import { toCompletion } from './reply';
 import { requestBody } from './request';
 import { Chunk, parseJson } from './wire';
 
-export interface Patience {
+export interface Timeouts {
   connectMs: number;
   /** The longest wait for more of the reply. Keep-alives and empty events add nothing to it. */
   stallMs: number;
 }
 
-const HOSTED: Patience = { connectMs: 10_000, stallMs: 10 * 60_000 };
+const HOSTED: Timeouts = { connectMs: 10_000, stallMs: 10 * 60_000 };
 /** A local server may read a long prompt on a CPU, and holds back a tool call until it is whole. */
-const LOCAL: Patience = { ...HOSTED, stallMs: 30 * 60_000 };
+const LOCAL: Timeouts = { ...HOSTED, stallMs: 30 * 60_000 };
 /** Reading on to the end of the body keeps the connection for the next call. */
 const AFTER_DONE_MS = 1000;
 const MESSAGE_CHARACTERS = 1000;
@@ -62,9 +62,9 @@ export async function complete(
   request: ModelRequest,
   signal: AbortSignal,
   env: Env = {},
-  patience: Partial<Patience> = {},
+  timeouts: Partial<Timeouts> = {},
 ): Promise<Completion | Fault> {
-  const { connectMs, stallMs } = { ...(isOnLoopback(endpoint) ? LOCAL : HOSTED), ...patience };
+  const { connectMs, stallMs } = { ...(isOnLoopback(endpoint) ? LOCAL : HOSTED), ...timeouts };
   const limits = replyLimits(request.maxOutputTokens);
   const draft = new Draft();
   const deadline = new Deadline(signal);
@@ -191,7 +191,9 @@ function flawOf(draft: Draft): Diagnosis | null {
 }
 
 function presentable(message: string, apiKey: string): string {
-  const line = masked(message, [apiKey])
+  // The record masks no short key, so this does, unless the key is a plain word or number such as `ollama`.
+  const isPlaceholder = /^([a-z]*|\d*)$/i.test(apiKey);
+  const line = (isPlaceholder ? masked(message, [apiKey]) : message.replaceAll(apiKey, MASK))
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim();
   return line.length > MESSAGE_CHARACTERS ? `${line.slice(0, MESSAGE_CHARACTERS)}…` : line;

@@ -11,9 +11,8 @@ const PORTABLE_ID = /^[\w-]{1,40}$/;
 
 /** The provider's own blocks of a reply, or null if another model, host or protocol wrote it. */
 function ownBlocks({ native }: Reply, endpoint: Endpoint): ChatBlocks | null {
-  const host = hostOf(endpoint);
   const isOwn =
-    native?.protocol === 'chat' && native.model === endpoint.model && (native.host ?? host) === host;
+    native?.protocol === 'chat' && native.model === endpoint.model && native.host === hostOf(endpoint);
   return isOwn ? ChatBlocks.parse(native.blocks) : null;
 }
 

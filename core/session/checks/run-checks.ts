@@ -1,4 +1,4 @@
-// This file runs checks on one exact tree.
+// Runs checks on one exact tree.
 import { globMatcher } from '../../inputs/feature/globs';
 import type { Check } from '../../inputs/feature/model';
 import { digest } from '../../text/digest';

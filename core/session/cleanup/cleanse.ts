@@ -1,4 +1,4 @@
-// These are the removals behind `cleanse`, `reset`, `prune` and `accept`. Each can be cut anywhere and run again.
+// The removals behind `cleanse`, `reset`, `prune` and `accept`. Each can be cut anywhere and run again.
 import fs from 'node:fs';
 import path from 'node:path';
 import { namesIn, removeFolder } from '../../git/admin-dir';

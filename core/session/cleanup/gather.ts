@@ -1,4 +1,4 @@
-// This file turns all of a session's work that a clean-up would lose into git objects.
+// Turns all of a session's work that a clean-up would lose into git objects.
 import path from 'node:path';
 import { canonical, isRealDir, registeredAdminDirs } from '../../git/admin-dir';
 import { commitsLeftBehind, readGitState } from '../../git/inspect';
@@ -14,14 +14,13 @@ import type { Remains, Subject } from './remains';
 import { trackedRepos } from './rescue';
 
 export interface Gathered {
-  /** This is null if there is nothing to save. */
   work: SavedWork | null;
   /** Git cannot take these: nested repos, files that are too large, edited submodules and unreadable worktrees. */
   unsaved: string[];
   notes: string[];
 }
 
-/** These are one worktree's files, and the commit that they were on. */
+/** One worktree's files, and the commit that they were on. */
 interface Files {
   name: string;
   head: string;
@@ -64,7 +63,12 @@ async function readRecord({ id, paths, record, repo, tip, files, notes }: Search
     const name = path.relative(paths.dir, paths.worktree(work.worktree));
     if (files.some((each) => each.name === name)) continue;
     const head = (work.base && (await repo.resolve(work.base))) || tip;
-    const source = { chain: snapshotRef(id, task), base: head };
+    const source = {
+      chain: snapshotRef(id, task),
+      base: head,
+      copied: record?.state.plan?.project.copy,
+      toCommit: true,
+    };
     // A snapshot that git no longer has must not keep the clean-up from saving the rest.
     const { tree, lost } =
       (await recordedFiles(repo, work, source).catch(unlessRefusal)) ??

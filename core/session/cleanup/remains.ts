@@ -1,4 +1,4 @@
-// This file finds what a session has left in the home and in its repo. A damaged record and a lost repo are both
+// Finds what a session has left in the home and in its repo. A damaged record and a lost repo are both
 // allowed for.
 import fs from 'node:fs';
 import path from 'node:path';
@@ -25,9 +25,8 @@ export interface Subject {
 }
 
 export interface Remains {
-  /** These are the folders of working files, and those that git still lists although they are gone. */
+  /** The folders of working files, and those that git still lists although they are gone. */
   worktrees: string[];
-  /** This is null if the branch is gone. */
   tip: string | null;
   /** This checkout, which is not one of the session's, has the session's branch out. */
   checkedOutAt: string | null;

@@ -1,4 +1,4 @@
-// These are the stages of `accept`. Each looks at git before it acts, so one that was cut is simply taken again.
+// The stages of `accept`. Each looks at git before it acts, so one that was cut is simply taken again.
 import path from 'node:path';
 import { headRef, NOTES_REF } from '../../git/refs';
 import type { Repo } from '../../git/repo';

@@ -1,4 +1,4 @@
-// This file finds the user's checkouts of a branch, and brings them along when the branch moves.
+// Finds the user's checkouts of a branch, and brings them along when the branch moves.
 import fs from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

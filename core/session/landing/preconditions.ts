@@ -1,4 +1,4 @@
-// This is what `done`, `update` and `accept` ask of a session before they touch its branch.
+// What `done`, `update` and `accept` ask of a session before they touch its branch.
 import { headRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
 import { Worktree } from '../../git/worktree';

@@ -121,7 +121,7 @@ export async function conclude(step: SessionStep): Promise<void> {
     session.append({ type: 'notice', payload: { step: digest(text), text } });
   }
 
-  await (await session.repo()).deleteRefs(snapshotRef(session.id, '').replace(/\/$/, ''));
+  await (await session.repo()).deleteRefs(snapshotRef(session.id, ''));
   const isFinished = (): boolean => !state.halt && [...state.tasks.values()].every(isSettled);
   await stopSession(session, () => (isFinished() ? { reason: 'all_done' } : null));
 }

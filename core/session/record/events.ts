@@ -154,6 +154,7 @@ export const PAYLOADS = {
     ...Identity.partial().shape,
     ...models,
     format: z.number().default(0),
+    base_url: z.string().optional(),
     base: z.string().optional(),
     target: z.string().nullish(),
     terms: RunTerms.optional(),

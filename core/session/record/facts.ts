@@ -41,6 +41,8 @@ export interface TaskFacts {
   conversation: ConversationFacts | null;
   iteration: number;
   evaluations: number;
+  /** The evaluator has begun on its submission. */
+  inReview: boolean;
   commit: string | null;
   dependsOn: string[] | null;
   /** Its unfinished work lies on the session's branch or in its worktree. */
@@ -115,6 +117,7 @@ export function taskFacts(state: SessionState, task: TaskState): TaskFacts {
     conversation: conversation && conversationFacts(conversation),
     iteration: task.iteration,
     evaluations: task.attempt?.evaluations ?? 0,
+    inReview: !!task.attempt?.submission?.review,
     commit: task.commit,
     dependsOn: task.spec?.dependsOn ?? null,
     inWorkspace: task.work?.worktree === WORKSPACE,

@@ -1,8 +1,8 @@
-// This is what `write_file` and `edit_file` do to a file's bytes. The tools and every replay from the record come here.
+// What `write_file` and `edit_file` do to a file's bytes. The tools and every replay from the record come here.
 // Text is handled as byte strings, so that bytes of any encoding pass through unchanged.
 import { z } from 'zod';
 import { MASK } from '../../text/api-keys';
-import { bytesOf, toByteString } from '../../text/bytes';
+import { toBuffer, toByteString } from '../../text/bytes';
 import { digest } from '../../text/digest';
 
 /** No larger file is written or edited, since all of it is held in memory. */
@@ -26,7 +26,7 @@ const BOM = toByteString('\uFEFF');
 export function rewritten(before: Buffer | null, content: string): Buffer {
   const [old, given] = [before?.toString('latin1') ?? '', toByteString(content)];
   const bom = old.startsWith(BOM) && !given.startsWith(BOM) ? BOM : '';
-  return bytesOf(withEndingsOf(old, bom + given));
+  return toBuffer(withEndingsOf(old, bom + given));
 }
 
 function withEndingsOf(old: string, text: string): string {
@@ -64,7 +64,7 @@ export function edited(file: Buffer, edit: Edit): { bytes: Buffer; line: number 
   const after =
     before.slice(0, start) + (usesCrlf(before, start) ? withCrlf(given) : given) + before.slice(end);
   if (after === before) throw new EditError('old_string and new_string are the same, so nothing changed.');
-  return { bytes: bytesOf(after), line: lineAt(plain, at) };
+  return { bytes: toBuffer(after), line: lineAt(plain, at) };
 }
 
 function findOnly(text: string, old: string, { path, old_string }: Edit): number {
@@ -116,7 +116,7 @@ function lineAt(text: string, offset: number): number {
   return line;
 }
 
-/** This is one of a task's `editsSince`: the call, and what it announced that it would write. */
+/** One of a task's `editsSince`: the call, and what it announced that it would write. */
 export const RecordedEdit = z
   .discriminatedUnion('name', [
     z.object({ name: z.literal('write_file'), args: z.object({ content: z.string() }) }),

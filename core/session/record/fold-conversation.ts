@@ -7,7 +7,7 @@ export const signatureOf = ({ name, args }: ToolCall): string => JSON.stringify(
 
 const FAILED_CALLS_KEPT = 10;
 
-function inConversation<Payload extends { conversation: string }>(
+function ofConversation<Payload extends { conversation: string }>(
   effect: (conversation: Conversation, payload: Payload, state: SessionState) => void,
 ): (state: SessionState, payload: Payload) => void {
   return (state, payload) => {
@@ -16,7 +16,7 @@ function inConversation<Payload extends { conversation: string }>(
   };
 }
 
-const addNote = inConversation<{ conversation: string; content: string }>((conversation, { content }) => {
+const addNote = ofConversation<{ conversation: string; content: string }>((conversation, { content }) => {
   (conversation.turns.at(-1) ?? conversation).notes.push(content);
 });
 
@@ -30,7 +30,7 @@ export const conversationEffects: Effects = {
     for (const conversation of state.conversations.values())
       Object.assign(conversation, { lastPrompt: null, overflows: 0, compactionDue: false });
   },
-  model_call: inConversation((conversation, { phase, request = '', reply, prompt_tokens }, state) => {
+  model_call: ofConversation((conversation, { phase, request = '', reply, prompt_tokens }, state) => {
     if (!reply) return;
     if (phase === 'compaction') return void (conversation.summary = reply.text);
     conversation.turns.push({ reply, results: [], notes: [] });
@@ -43,7 +43,7 @@ export const conversationEffects: Effects = {
       promptTokens: prompt_tokens,
     };
   }),
-  model_fault: inConversation((conversation, { fault, phase }) => {
+  model_fault: ofConversation((conversation, { fault, phase }) => {
     // A review that is too large is cut into smaller parts, and not compacted.
     if (fault !== 'overflow' || phase === 'evaluator') return;
     conversation.overflows++;
@@ -52,20 +52,20 @@ export const conversationEffects: Effects = {
   nudge: addNote,
   steer_delivered: addNote,
   worker_told: addNote,
-  compaction_due: inConversation((conversation) => {
+  compaction_due: ofConversation((conversation) => {
     conversation.compactionDue = true;
   }),
-  compacted: inConversation((conversation, { content, dropped_turns }) => {
+  compacted: ofConversation((conversation, { content, dropped_turns }) => {
     conversation.turns.splice(0, dropped_turns);
     Object.assign(conversation, { notes: [content], lastPrompt: null, compactionDue: false, summary: null });
     conversation.compactions++;
   }),
-  tool_call: inConversation((conversation, payload, state) => {
+  tool_call: ofConversation((conversation, payload, state) => {
     conversation.openCall = payload;
     const { work } = taskIn(state, conversation.task);
     if (work && payload.tool === 'bash') work.unsaved = true;
   }),
-  tool_result: inConversation((conversation, { call: index, result = '', failed, ends = false }, state) => {
+  tool_result: ofConversation((conversation, { call: index, result = '', failed, ends = false }, state) => {
     const turn = conversation.turns.at(-1);
     const call = turn?.reply.calls[index];
     if (!turn || !call) return;

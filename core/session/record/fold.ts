@@ -37,6 +37,7 @@ const sessionEffects: Effects = {
       base,
       target,
       tip: base,
+      firstBaseUrl: payload.base_url ?? '',
       startedAt: ts,
     });
     beginRun(state, payload);

@@ -28,7 +28,7 @@ export function fromFormat1(event: Envelope, state: SessionState): Envelope[] {
   const conversation = conversationOf(payload, state);
 
   if (type === 'errand_ended') return [changed({ failure: payload.trouble }, 'job_ended')];
-  // A baseline's detail ended where its `next` command was to follow, though that is seldom the way on.
+  // A failed baseline gave `resume --allow-failing` as its `next`. That is seldom the way on, so it joins the detail.
   if (type === 'stop' && payload.reason === 'baseline' && payload.next)
     return [changed({ detail: `${payload.detail} \`${payload.next}\``, next: undefined })];
   // What the evaluator was told after a reply with no call was not recorded.
@@ -39,8 +39,13 @@ export function fromFormat1(event: Envelope, state: SessionState): Envelope[] {
   if (payload.fault === 'passing') return [changed({ conversation, fault: 'transient' })];
   const wire = WireReply.safeParse(payload.reply).data;
   if (!wire) return [changed({ conversation })];
+  // Format 1 names no later host. A wrong guess only leaves the signed reasoning out.
+  const host = URL.parse(state.firstBaseUrl)?.host ?? '';
   const model = state.models[payload.phase === 'evaluator' ? 'evaluator' : 'worker'];
   return [
-    changed({ conversation, reply: { ...wire, native: { protocol: 'chat', model, blocks: wire.message } } }),
+    changed({
+      conversation,
+      reply: { ...wire, native: { protocol: 'chat', host, model, blocks: wire.message } },
+    }),
   ];
 }

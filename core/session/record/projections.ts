@@ -6,7 +6,7 @@ import { masked, type Secret } from '../../text/api-keys';
 import { type EventType, FORMAT, type NewEvent } from './events';
 import { overviewOf } from './overview';
 import type { SessionPaths } from './paths';
-import { type SessionState, type Tally, tasksInOrder, totalOf, type Usage } from './state';
+import { isDone, type SessionState, type Tally, tasksInOrder, totalOf, type Usage } from './state';
 
 const SUMMARY_VERSION = 4;
 
@@ -92,7 +92,7 @@ function checkpoint(paths: SessionPaths, state: SessionState, logBytes: number):
     branch: state.branch,
     tokens_used: totalOf(state.usage).total,
     usage: state.usage,
-    status: state.stop?.reason === 'all_done' ? 'all_done' : state.stop && failed ? 'failed' : 'running',
+    status: isDone(state) ? 'all_done' : state.stop && failed ? 'failed' : 'running',
     archived: state.archived,
     log_bytes: logBytes,
     overview: overviewOf(state),

@@ -7,6 +7,7 @@ import type { Cause, NewEvent } from './events';
 import type { SessionRecord } from './session-record';
 import {
   type AcceptJob,
+  isDone,
   isSettled,
   type Job,
   type SessionState,
@@ -113,8 +114,7 @@ export function requestSteer(record: SessionRecord, message: string, named?: str
   record.update((state) => {
     assertOpen(state);
     tasks = addressees(state, named);
-    const isOver =
-      state.stop?.reason === 'all_done' || (state.plan && !tasksInOrder(state).some(isListening));
+    const isOver = isDone(state) || (state.plan && !tasksInOrder(state).some(isListening));
     const over = isOver ? `Session ${state.id}` : tasks.find((task) => !isListening(task))?.id;
     if (over) {
       throw new TilthError(`${over} is finished, so no worker would get the message.`, {

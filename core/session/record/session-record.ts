@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { codeOf, messageOf, TilthError } from '../../system/errors';
+import { readText } from '../../system/files';
 import { betweenWrites, whileLocked } from '../../system/lock';
 import type { Secret } from '../../text/api-keys';
 import { fromTilth, upgradeEvent } from '../tilth-0.2/read';
@@ -59,11 +60,7 @@ export class SessionRecord {
     } catch (error) {
       throw error instanceof TilthError ? error : this.damaged(messageOf(error));
     }
-    if (this.state.format > FORMAT) {
-      throw new TilthError(`Session ${this.id} was written by a newer tilth.`, {
-        hint: 'Upgrade tilth to open it.',
-      });
-    }
+    if (this.state.format > FORMAT) throw this.tooNew();
   }
 
   /** A session that has been reset no longer exists. */
@@ -189,8 +186,21 @@ export class SessionRecord {
     } catch {
       // A record of format 0 may go on after a torn line, and nothing of ours rests on its events.
       if (state.format === 0) return [];
-      throw this.damaged(`line ${this.lines + 1} of events.jsonl cannot be read`);
+      throw this.isNewer()
+        ? this.tooNew()
+        : this.damaged(`line ${this.lines + 1} of events.jsonl cannot be read`);
     }
+  }
+
+  /** A newer release may have gone on with a record of ours, and then only the checkpoint names its format. */
+  private isNewer(): boolean {
+    const checkpointed = /^ {2}"format": (\d+)/m.exec(readText(this.paths.checkpoint) ?? '')?.[1];
+    return Math.max(this.state.format, Number(checkpointed ?? 0)) > FORMAT;
+  }
+
+  private tooNew(): TilthError {
+    const hint = 'Upgrade tilth to open it.';
+    return (this.damage = new TilthError(`Session ${this.id} was written by a newer tilth.`, { hint }));
   }
 
   private damaged(why: string): TilthError {

@@ -207,6 +207,8 @@ export class SessionState {
   target: string | null = null;
   /** The last commit that the session put on its branch. */
   tip: string | null = null;
+  /** The worker's endpoint when the session began. */
+  firstBaseUrl = '';
   models = { worker: '', evaluator: '' };
   /** The run's number is 1 at the start, and grows with each resume. */
   run = 1;
@@ -298,6 +300,10 @@ export function totalOf(usage: Usage): Tokens {
     // Sums of floats drift, and 0.012000000000000004 is nobody's bill.
     cost: Number(sum('cost').toFixed(10)),
   };
+}
+
+export function isDone({ stop }: SessionState): boolean {
+  return stop?.reason === 'all_done';
 }
 
 /** Whether the session should be at work now. */

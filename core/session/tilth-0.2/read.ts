@@ -48,7 +48,7 @@ function termsOf(recorded: unknown, { terms }: SessionState): RunTerms {
   return { ...terms, limits, configured: limits };
 }
 
-/** Its ledger says more than its events do. The entries that we have added to the file since have a step. */
+/** Tilth 0.2's ledger says more than its events do. The entries that we have added to the file since have a step. */
 function ledgerEntries(paths: SessionPaths, task: string): LedgerEntry[] {
   return (readText(paths.ledger(task)) ?? '').split('\n').flatMap((line) => {
     try {
@@ -60,13 +60,13 @@ function ledgerEntries(paths: SessionPaths, task: string): LedgerEntry[] {
   });
 }
 
-/** It logged whole seconds. Each later event of one second gets a millisecond more, so that their order shows. */
+/** Tilth 0.2 logged whole seconds. Each later event of one second gets a millisecond more, so that their order shows. */
 function timeOf(ts: string, { lastEventAt }: SessionState): string {
   const next = Date.parse(lastEventAt) + 1;
   return next > Date.parse(ts) ? new Date(next).toISOString() : ts;
 }
 
-/** Gives the events that we would have written for one of its own. */
+/** Gives the events that we would have written for one of Tilth 0.2's. */
 export function fromTilth(event: Envelope, state: SessionState, paths: SessionPaths): Envelope[] {
   const { type, payload } = event;
   const ts = timeOf(event.ts, state);
@@ -80,7 +80,7 @@ export function fromTilth(event: Envelope, state: SessionState, paths: SessionPa
   if (type === 'session_start') return [as(type, { terms: termsOf(payload.limits, state) })];
   if (type === 'context_reset' && /^T-\d+$/.test(task))
     return [as(type), as('ledger_imported', { entries: ledgerEntries(paths, task) })];
-  // It kept a reply's reasoning, and nothing else of it.
+  // Tilth 0.2 kept a reply's reasoning, and nothing else of it.
   if (type === 'model_call')
     return [
       as(type, { reply: { text: '', reasoning: z.string().catch('').parse(payload.reasoning), calls: [] } }),
@@ -107,7 +107,7 @@ function readCheckpoint(paths: SessionPaths): z.infer<typeof Checkpoint> {
   }
 }
 
-/** Its record names a task only once that has begun, and gives its title only once it has ended. */
+/** Tilth 0.2's record names a task only once that has begun, and gives its title only once it has ended. */
 function plannedTitles(featureDir: string): [string, string][] {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- the parsers are slow to load
   const { readFeature } = require('../../inputs/feature/read-feature') as typeof Features;
@@ -132,7 +132,7 @@ export function upgradeEvent(paths: SessionPaths, state: SessionState): NewEvent
   const tasks = [...new Set([...state.tasks.keys(), ...Object.keys(statuses), ...planned.keys()])].map(
     (id) => {
       const seen = state.tasks.get(id);
-      // It marked a task done before it committed, so a kill between the two left work that still needs its commit.
+      // Tilth 0.2 marked a task done before it committed, so a kill between the two left work that still needs its commit.
       const uncommitted = statuses[id] === 'done' && seen !== undefined && seen.status !== 'done';
       return {
         id,

@@ -57,15 +57,15 @@ export function setUp(step: SessionStep, name: string, task: string | null = nul
     const base = (await worktree.head())?.commit ?? (await branchTip(session));
     const { tree } = await worktree.snapshot(base);
     return whilePinned(session, worktree, { worktree: name, base, tree, setup: true }, async (pin) => {
-      const trouble = await runSteps(step, name, task);
+      const cause = await runSteps(step, name, task);
       await putBackAfterSetup(session, worktree, pin);
-      return trouble;
+      return cause;
     });
   });
 }
 
 export async function setUpTask(step: TaskStep): Promise<void> {
   const { session, task } = step;
-  const trouble = task.work && (await setUp(step, task.work.worktree, task.id));
-  if (trouble) session.append(holdEvent(task, trouble));
+  const cause = task.work && (await setUp(step, task.work.worktree, task.id));
+  if (cause) session.append(holdEvent(task, cause));
 }

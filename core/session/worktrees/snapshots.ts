@@ -1,15 +1,19 @@
 // A task's files are saved as a chain of snapshots. The files at any step are a snapshot and the file tools' calls
 // since, made again by the tools' own code.
+import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
+import { removeFolder } from '../../git/admin-dir';
+import { leftOutAmong } from '../../git/left-out';
 import { type PrivateIndex, withIndex } from '../../git/private-index';
 import { snapshotRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
-import { git, gitBytes, isRefusal, NO_LFS_DOWNLOADS, unlessRefusal } from '../../git/run';
+import { git, gitLines, isRefusal, NO_LFS_DOWNLOADS, unlessRefusal } from '../../git/run';
 import { MAX_FILE_MEGABYTES, type Snapshot } from '../../git/snapshot';
 import type { Worktree } from '../../git/worktree';
 import { isDiskFull } from '../../system/errors';
-import { isInside } from '../../system/files';
+import { isInside, makePrivateDir } from '../../system/files';
+import { fromByteString } from '../../text/bytes';
 import { listed } from '../../text/format';
 import type { LiveSession } from '../live-session';
 import { RecordedEdit, replayEdit } from '../record/file-edits';
@@ -50,56 +54,74 @@ export async function saveWork(
 }
 
 export interface RecordedFiles {
-  /** Unlike a snapshot, this tree also has the ignored files that the calls wrote. */
   tree: string;
   /** Some call to each of these files could not be made again. */
   lost: string[];
 }
 
 interface Source {
-  /** This is the task's `snapshotRef`. */
+  /** The ref of the task's chain of snapshots. */
   chain: string;
   /** If there is no snapshot, the calls began on the files of this commit. */
   base: string;
   /** These paths of the user's checkout were copied into the worktree, so a call may have edited them. */
   copied?: string[];
+  /** A tree that is to be committed leaves out ignored files and copies, as a snapshot does. */
+  toCommit?: boolean;
 }
 
-type FileState = { mode: string; bytes: Buffer | null };
-
-/** Reads the file as the tools saw it, which is after git's filters and its conversion of line endings. */
-async function readBefore(index: PrivateIndex, file: string, copied: string[]): Promise<FileState> {
-  const [mode, blob] = (await git(index, ['ls-files', '--stage', '--', `:(literal)${file}`])).split(' ');
-  if (mode && blob)
-    return { mode, bytes: await gitBytes(index, ['cat-file', '--filters', `--path=${file}`, blob]) };
-
-  const original = path.join(index.dir, file);
-  const isCopy =
-    copied.some((name) => isInside(path.join(index.dir, name), original)) && fs.existsSync(original);
-  const stats = isCopy && fs.statSync(original);
-  if (!stats || !stats.isFile()) return { mode: '100644', bytes: null };
-  return { mode: stats.mode & fs.constants.S_IXUSR ? '100755' : '100644', bytes: fs.readFileSync(original) };
-}
-
-/** Makes one file's edits again in the index. Returns false if any of them does not fit, or lacks its API key. */
-async function replayOn(
-  index: PrivateIndex,
-  file: string,
-  edits: RecordedEdit[],
-  copied: string[],
-): Promise<boolean> {
-  const { mode, bytes } = await readBefore(index, file, copied);
-  if (!mode.startsWith('100')) return false;
-  let [input, isWhole] = [bytes, true];
+/** Makes one file's edits again on disk. Returns false if any of them does not fit, or lacks its API key. */
+function replayOn(file: string, edits: RecordedEdit[]): boolean {
+  let isWhole = true;
   for (const edit of edits) {
-    const after = lacksKey(edit) ? null : replayEdit(edit, input);
-    input = after ?? input;
-    isWhole &&= after !== null;
+    const after = lacksKey(edit)
+      ? null
+      : replayEdit(edit, fs.existsSync(file) ? fs.readFileSync(file) : null);
+    if (after) fs.mkdirSync(path.dirname(file), { recursive: true });
+    if (after) fs.writeFileSync(file, after);
+    else isWhole = false;
   }
-  if (!input || input === bytes) return false;
-  const blob = await git(index, ['hash-object', '-w', '--stdin', `--path=${file}`], { input });
-  await git(index, ['update-index', '--add', '--cacheinfo', mode, blob, file]);
   return isWhole;
+}
+
+/**
+ * Checks the edited files out into the index's own empty folder, edits them there and stages them again. They thus
+ * pass through the filters and line endings that the snapshot's own attributes name, as they did in the worktree.
+ */
+async function replayAll(
+  repo: Repo,
+  own: PrivateIndex,
+  edits: RecordedEdit[],
+  source: Source,
+): Promise<string[]> {
+  const { copied = [], toCommit } = source;
+  const files = [...new Set(edits.map(({ writes }) => writes.file))];
+  const wanted = [':(glob)**/.gitignore', ...files.map((file) => `:(literal)${file}`)];
+  const entries = await gitLines(own, ['ls-files', '-z', '--format=%(objectmode) %(path)', '--', ...wanted]);
+  // No link is checked out, so no edit can lead out of the folder.
+  const tracked = entries.flatMap((entry) => /^100\d+ (.*)/s.exec(entry)?.[1] ?? []).map(fromByteString);
+  await git(own, ['checkout-index', '-z', '--stdin'], { input: tracked.map((file) => `${file}\0`).join('') });
+
+  const lost = new Set<string>();
+  for (const file of files) {
+    const [original, copy] = [path.join(repo.root, file), path.join(own.dir, file)];
+    const wasCopied =
+      !tracked.includes(file) && copied.some((name) => isInside(path.join(repo.root, name), original));
+    if (wasCopied && fs.existsSync(original)) fs.cpSync(original, copy, { dereference: true });
+    if (
+      !replayOn(
+        copy,
+        edits.filter(({ writes }) => writes.file === file),
+      )
+    )
+      lost.add(file);
+  }
+  const leftOut = toCommit ? await leftOutAmong(own, repo, copied, files) : [];
+  for (const file of files.filter(
+    (each) => !leftOut.includes(each) && fs.existsSync(path.join(own.dir, each)),
+  ))
+    if ((await git(own, ['update-index', '--add', '--', file]).catch(unlessRefusal)) === null) lost.add(file);
+  return [...lost];
 }
 
 export function hasRecordedFiles({ snapshot, editsSince }: Work): boolean {
@@ -110,8 +132,9 @@ export function hasRecordedFiles({ snapshot, editsSince }: Work): boolean {
 export async function recordedFiles(
   repo: Repo,
   { snapshot, editsSince }: Pick<Work, 'snapshot' | 'editsSince'>,
-  { chain, base, copied = [] }: Source,
+  source: Source,
 ): Promise<RecordedFiles> {
+  const { chain, base } = source;
   // An earlier release kept only the newest snapshot from `git gc`, and a crash could leave that one unrecorded.
   const isPruned = snapshot !== null && !(await repo.has(snapshot));
   const start = isPruned ? await repo.treeOf(chain) : (snapshot ?? (await repo.treeOf(base)));
@@ -119,12 +142,10 @@ export async function recordedFiles(
   if (edits.length === 0) return { tree: start, lost: [] };
 
   const config = [...(await repo.worktreeConfig()), ...NO_LFS_DOWNLOADS];
-  return withIndex({ ...repo.place, gitDir: repo.commonDir, config }, start, async (index) => {
-    const lost: string[] = [];
-    for (const file of new Set(edits.map(({ writes }) => writes.file))) {
-      const own = edits.filter(({ writes }) => writes.file === file);
-      if (!(await replayOn(index, file, own, copied).catch(unlessRefusal))) lost.push(file);
-    }
-    return { tree: await git(index, ['write-tree']), lost };
-  });
+  const dir = path.join(repo.commonDir, 'tilth', randomUUID());
+  makePrivateDir(dir);
+  return withIndex({ ...repo.place, dir, gitDir: repo.commonDir, config }, start, async (own) => {
+    const lost = await replayAll(repo, own, edits, source);
+    return { tree: await git(own, ['write-tree']), lost };
+  }).finally(() => removeFolder(dir));
 }

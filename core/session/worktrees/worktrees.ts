@@ -8,6 +8,7 @@ import { MAX_FILE_MEGABYTES } from '../../git/snapshot';
 import { Worktree } from '../../git/worktree';
 import { currentSignal } from '../../system/cancellation';
 import { TilthError } from '../../system/errors';
+import { digest } from '../../text/digest';
 import { listed } from '../../text/format';
 import { rescue } from '../cleanup/rescue';
 import { endStrayCommands } from '../commands';
@@ -15,6 +16,7 @@ import type { LiveSession } from '../live-session';
 import { RecordedEdit } from '../record/file-edits';
 import { lacksKey, missingKeyError } from '../record/masking';
 import { occupantOf, type TaskState, type Work, WORKSPACE } from '../record/state';
+import { noteEvent } from '../tool-calls';
 import { branchTip } from './follow-user';
 import { keepFromGitDir, keepRemains } from './keep';
 import { releasePin } from './pins';
@@ -111,7 +113,11 @@ async function build(session: LiveSession, repo: Repo, name: string): Promise<Wo
     if (keyless)
       throw missingKeyError(`The worker's last change to ${RecordedEdit.parse(keyless).writes.file}`);
     const source = { chain: snapshotRef(session.id, task.id), base: commit, copied: session.project.copy };
-    await worktree.restore(commit, (await recordedFiles(repo, work, source)).tree);
+    const { tree, lost } = await recordedFiles(repo, work, source);
+    await worktree.restore(commit, tree);
+    const text = `The worktree of ${task.id} was rebuilt, without the last edits to ${listed(lost)}.`;
+    if (lost.length > 0)
+      session.append({ type: 'notice', payload: { step: digest(text), text } }, noteEvent(task, text));
   }
   if (name === WORKSPACE) await worktree.attach(state.branch);
   session.append({ type: 'worktree_ready', payload: { worktree: name } });

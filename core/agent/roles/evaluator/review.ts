@@ -37,7 +37,6 @@ function viewOf(
     steering: task.steering.map((message) => `- ${message}`).join('\n'),
     context: plan.context,
     overview: plan.feature.overview,
-    // Their states are left out, since those change while a review waits and would make it a new prompt to pay for.
     otherTasks:
       state.tasks.size > 1 ? planAround(state, task, (each) => (each === task ? ' (this one)' : '')) : '',
     checks: submission.checks.map(({ run, output }) => ({
@@ -49,17 +48,6 @@ function viewOf(
     changedByUser: work.changedByUser.length > 0 && fenced(work.changedByUser.join('\n')),
     files: files.length > 0 ? fenced(diffSummary(files, FILES_LISTED)) : 'No file was changed.',
   };
-}
-
-const views = new WeakMap<Submission, { run: number; view: object }>();
-
-/** Another lane may read an edited plan in mid-review, which must not make this a new prompt to pay for. */
-function steadyViewOf(step: AttemptStep, submission: Submission, files: FileDiff[]): object {
-  const { run } = step.session.state;
-  const kept = views.get(submission);
-  const view = kept?.run === run ? kept.view : viewOf(step, submission, files);
-  views.set(submission, { run, view });
-  return view;
 }
 
 /** Gives the bytes that one request has for the diff. */
@@ -79,14 +67,14 @@ function roomForDiff(
 
 /**
  * Gives the first rejection or an acceptance of every part, or else the conversation that has yet to take place.
- * Each is named by its prompt's digest, so no verdict is bought twice.
+ * Each is named by its part of the diff, so that an edit to the feature in mid-review buys no verdict twice.
  */
 function progressOf(
   step: AttemptStep,
   submission: Submission,
   files: FileDiff[],
 ): Verdict | { id: string; prompt: string } {
-  const view = steadyViewOf(step, submission, files);
+  const view = viewOf(step, submission, files);
   const room = roomForDiff(step, submission, view, files);
   const parts = splitDiff(files, Math.floor(room * (1 - NOTES_SHARE)));
   const accepted: Verdict[] = [];
@@ -102,7 +90,7 @@ function progressOf(
       notes,
     };
     const prompt = renderPrompt('evaluator/opening', { ...view, part, diff: diff && fenced(diff, 'diff') });
-    const id = stepOf(step.task, 'review', digest(prompt, 12));
+    const id = stepOf(step.task, 'review', digest(`${at + 1}/${parts.length}\n${diff}`, 12));
     const conversation = step.session.state.conversations.get(id);
     if (!conversation || !isReviewOver(conversation)) return { id, prompt };
     const verdict = verdictOf(conversation);
@@ -169,7 +157,14 @@ export async function review(step: AttemptStep): Promise<void> {
   if ('verdict' in progress) return recordVerdict(step, progress, files);
   if (await refuseIfEdited(step, submission.tree)) return;
   const trace = traceFields(step);
-  session.append(openingEvent(EVALUATOR, progress.id, trace, progress.prompt), {
+  // A conversation that has had no reply opens afresh if its prompt has changed.
+  const isFresh = !session.state.conversations.get(progress.id)?.replies;
+  const opening = {
+    ...trace,
+    step: `${progress.id}/${digest(progress.prompt, 12)}`,
+    conversation: progress.id,
+  };
+  session.append(isFresh && openingEvent(EVALUATOR, opening, progress.prompt), {
     type: 'review_started',
     payload: { ...trace, conversation: progress.id },
   });

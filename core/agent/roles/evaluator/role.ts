@@ -73,7 +73,6 @@ const submitVerdictTool: Tool = {
   name: 'submit_verdict',
   description: 'Give your verdict on the task.',
   schema,
-  onInvalid: parseErrorEvent,
   perform(_, step) {
     const reading = readVerdict(step.conversation);
     if (typeof reading !== 'string')
@@ -89,6 +88,8 @@ const submitVerdictTool: Tool = {
 export const EVALUATOR: Role = {
   name: 'evaluator',
   tools: [submitVerdictTool],
+  compacts: false,
+  onBadCall: parseErrorEvent,
   onNoCall: (step, _, nudge) => [
     parseErrorEvent(step, NO_CALL, step.conversation.replies + 1),
     nudge(askAgain(NO_CALL)),

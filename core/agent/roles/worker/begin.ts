@@ -62,8 +62,7 @@ export async function beginTask(step: TaskStep): Promise<void> {
   const steering =
     task.steering.length > 0 ? `\n\n${renderPrompt('steering', { messages: task.steering })}` : '';
   const content = (await openingPrompt(step, spec, base)) + steering;
-  const trace = traceFields(step, 0, attempt);
-  const common = { step: key, ...trace };
+  const common = { step: key, ...traceFields(step, 0, attempt) };
   const loaded = session.plan.context.map((file) => file.name);
   const channels = { agents_md: { present: loaded.length > 0, loaded } };
   session.append(
@@ -72,7 +71,7 @@ export async function beginTask(step: TaskStep): Promise<void> {
       type: 'memory_load',
       payload: { ...common, trigger: 'task_start', channels, user_prompt_chars: content.length },
     },
-    openingEvent(WORKER, key, trace, content),
+    openingEvent(WORKER, { ...common, conversation: key }, content),
   );
 }
 

@@ -1,14 +1,21 @@
 import { steersFor } from '../../../session/record/state';
 import { conversationFields } from '../../../session/step';
+import { callFields } from '../../../session/tool-calls';
 import { bashTool } from '../../tools/bash';
+import { reportBlockedTool, submitCaseTool } from '../../tools/closing-tools';
 import { FILE_TOOLS } from '../../tools/file-tools';
-import { reportBlockedTool, submitCaseTool } from '../../tools/hand-in';
 import { renderPrompt, type Role } from '../role';
 
 /** The worker builds the task, and ends its turn with a case for it. */
 export const WORKER: Role = {
   name: 'worker',
   tools: [bashTool, ...FILE_TOOLS, submitCaseTool, reportBlockedTool],
+  compacts: true,
+  onBadCall: (step, error) =>
+    step.call.name === submitCaseTool.name && {
+      type: 'case_parse_error',
+      payload: { ...callFields(step), error },
+    },
   onNoCall: (_, { finishReason }, nudge) => [
     nudge(renderPrompt('worker/nudge', { cut: finishReason === 'length' })),
   ],

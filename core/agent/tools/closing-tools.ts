@@ -31,7 +31,6 @@ export const submitCaseTool: Tool<z.infer<typeof caseSchema>> = {
   description:
     'Hand in the finished task. The checks run, then a reviewer judges your diff with this case beside it.',
   schema: caseSchema,
-  onInvalid: (step, error) => ({ type: 'case_parse_error', payload: { ...callFields(step), error } }),
   async perform(submission, step) {
     const { session, task, conversation, call, worktree, signal } = step;
     if (conversation.turns.at(-1)?.reply.calls.findIndex(({ name }) => name === call.name) !== call.index) {
