@@ -7,8 +7,9 @@ const path = require('node:path');
 class CliHosts {
   #hosts = new Set();
 
-  constructor(dir) {
-    this.dir = dir;
+  /** `makeDir` gives a new folder for a host's output. */
+  constructor(makeDir) {
+    this.makeDir = makeDir;
   }
 
   /** Runs a command in an idle host, or else in a new one that starts with `hostEnv`. */
@@ -42,7 +43,7 @@ class CliHosts {
 
   /** Its output goes to files, since all that a command wrote to a file is there when the host answers. */
   #start(env) {
-    const dir = fs.mkdtempSync(path.join(this.dir, 'cli-host-'));
+    const dir = this.makeDir();
     const files = ['stdout', 'stderr'].map((name) => path.join(dir, name));
     const fds = files.map((file) => fs.openSync(file, 'a'));
     const child = fork(path.join(__dirname, 'cli-host.js'), {

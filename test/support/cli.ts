@@ -18,8 +18,7 @@ export function spawnCli(args, { cwd, env }) {
 }
 
 // In jest the hosts belong to the worker, and outlast the file.
-const hosts = globalThis.cliHosts ?? new CliHosts(scratchDir());
-onCleanUp(() => hosts.end(globalThis.cliHosts ? 'busy' : 'all'));
+const hosts = globalThis.cliHosts ?? new CliHosts(scratchDir);
 
 /** Node reads these only as it starts. */
 const nodeSettings = (env) => String(Object.entries(env).filter(([name]) => name.startsWith('NODE_')));
@@ -27,5 +26,6 @@ const nodeSettings = (env) => String(Object.entries(env).filter(([name]) => name
 /** Runs a command to its end, and gives `{ code, stdout, stderr }`. Loading the CLI is most of what a command costs. */
 export async function runCli(args, { cwd, env }) {
   if (nodeSettings(env) !== nodeSettings(cleanEnv())) return spawnCli(args, { cwd, env }).ended;
+  onCleanUp(() => hosts.end(globalThis.cliHosts ? 'busy' : 'all'));
   return hosts.run({ args: args.map(String), cwd, env }, cleanEnv());
 }

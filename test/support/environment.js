@@ -1,4 +1,5 @@
 // Jest loads this once in each worker, outside the tests' sandbox, so what it holds lasts from file to file.
+const { mkdtempSync } = require('node:fs');
 const { TestEnvironment } = require('jest-environment-node');
 const { CliHosts } = require('./cli-hosts');
 
@@ -7,6 +8,8 @@ let cliHosts;
 module.exports = class extends TestEnvironment {
   async setup() {
     await super.setup();
-    this.global.cliHosts = cliHosts ??= new CliHosts(process.env.TEST_RUN_DIR);
+    this.global.cliHosts = cliHosts ??= new CliHosts(() =>
+      mkdtempSync(`${process.env.TEST_RUN_DIR}/cli-host-`),
+    );
   }
 };
