@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Launch, readLaunch, removeLaunch } from '../core/session/launch';
 import type { LiveSession } from '../core/session/live-session';
 import { positionOf, type SessionKey, SKIP_POSITION, type StepKey } from '../core/session/record/facts';
+import { jobEndEvent, openJob, parseHandle } from '../core/session/record/jobs';
 import { activeConversation, needsSetup } from '../core/session/record/position';
-import { jobEndEvent, openJob, parseHandle } from '../core/session/record/requests';
 import type { Job } from '../core/session/record/state';
 import {
   type AttemptStep,

@@ -3,7 +3,7 @@ import type { Client, ConnectionOptions } from '@temporalio/client';
 import type * as EnvConfig from '@temporalio/envconfig';
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import { clusterAddress, withEnvFile } from '../core/inputs/settings/environment';
-import { parseHandle } from '../core/session/record/requests';
+import { parseHandle } from '../core/session/record/jobs';
 import { messageOf, TilthError } from '../core/system/errors';
 import { type Env, type Home, machineName } from '../core/system/home';
 import { thisBuild } from '../core/system/package';

@@ -5,7 +5,7 @@ import { launchedAt, launchedIds, removeLaunch } from '../core/session/launch';
 import type { LiveSession } from '../core/session/live-session';
 import { forgetLaunch } from '../core/session/notify';
 import { isSessionId } from '../core/session/record/catalog';
-import { parseHandle } from '../core/session/record/requests';
+import { parseHandle } from '../core/session/record/jobs';
 import { isDone, shouldRun } from '../core/session/record/state';
 import { messageOf } from '../core/system/errors';
 import type { Home } from '../core/system/home';

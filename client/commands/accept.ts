@@ -9,7 +9,7 @@ import {
 import { takeReading } from '../../core/session/plan';
 import { commitsToLand, proofStanding } from '../../core/session/proof/standing';
 import { Approval } from '../../core/session/record/events';
-import { hasLanded, isHalfLanded, lastAccept, nextHandle } from '../../core/session/record/requests';
+import { hasLanded, isHalfLanded, lastAccept, nextHandle } from '../../core/session/record/jobs';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import type { AcceptJob, SessionState } from '../../core/session/record/state';
 import { openSource } from '../../core/session/source';

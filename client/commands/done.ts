@@ -5,7 +5,7 @@ import { keySource } from '../../core/session/key-source';
 import { assertAtRest, assertCommitted } from '../../core/session/landing/preconditions';
 import { planEvent, type Reading, takeReading } from '../../core/session/plan';
 import { proofChecks } from '../../core/session/proof/standing';
-import { nextHandle, openJob } from '../../core/session/record/requests';
+import { nextHandle, openJob } from '../../core/session/record/jobs';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import { type DoneJob, type SessionState, WORKSPACE } from '../../core/session/record/state';
 import { openSource } from '../../core/session/source';

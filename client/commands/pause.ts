@@ -1,4 +1,4 @@
-import { openJob } from '../../core/session/record/requests';
+import { openJob } from '../../core/session/record/jobs';
 import { shouldRun } from '../../core/session/record/state';
 import * as remote from '../cluster/commands';
 import { RemoteSession } from '../cluster/remote-session';

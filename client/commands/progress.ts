@@ -1,4 +1,4 @@
-import { parseHandle } from '../../core/session/record/requests';
+import { parseHandle } from '../../core/session/record/jobs';
 import { TilthError } from '../../core/system/errors';
 import type { Context, Result } from '../command';
 import { printCheck, reportAccept, reportDone } from '../session/jobs';

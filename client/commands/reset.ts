@@ -1,6 +1,6 @@
 import { reset } from '../../core/session/cleanup/cleanse';
 import { openSubject, remainsOf } from '../../core/session/cleanup/remains';
-import { openJob } from '../../core/session/record/requests';
+import { openJob } from '../../core/session/record/jobs';
 import { TilthError } from '../../core/system/errors';
 import type { Context, Result } from '../command';
 import { cleanupJson, closeSession, endWorkflow, printCleanup, printPlan } from '../session/cleanup';

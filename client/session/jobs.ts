@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { launchedAt, removeLaunch } from '../../core/session/launch';
 import type { CheckResult, Proof } from '../../core/session/record/events';
-import { hasLanded, jobEndEvent, PAUSED } from '../../core/session/record/requests';
+import { hasLanded, jobEndEvent, PAUSED } from '../../core/session/record/jobs';
 import type { SessionRecord } from '../../core/session/record/session-record';
 import { type AcceptJob, type DoneJob, type Job, WORKSPACE } from '../../core/session/record/state';
 import { type Status, statusOf } from '../../core/session/status';

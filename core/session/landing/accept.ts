@@ -7,7 +7,7 @@ import { withLock } from '../../system/lock';
 import { cleanse } from '../cleanup/cleanse';
 import type { LiveSession } from '../live-session';
 import { AcceptStage, type Approval } from '../record/events';
-import { jobEndEvent } from '../record/requests';
+import { jobEndEvent } from '../record/jobs';
 import type { JobWork } from '../step';
 import { followBranch, usersCheckouts } from './checkouts';
 import { assertCanLand, isOnTarget, uncommittedWork } from './preconditions';

@@ -6,7 +6,7 @@ import { digest } from '../../text/digest';
 import { listed } from '../../text/format';
 import { allReusable, runChecks } from '../checks/run-checks';
 import type { Cause, Proof } from '../record/events';
-import { jobEndEvent, PAUSED } from '../record/requests';
+import { jobEndEvent, PAUSED } from '../record/jobs';
 import { isParallel, isSettled, type SessionState, tasksInOrder, WORKSPACE } from '../record/state';
 import type { JobStep, SessionStep } from '../step';
 import { stopSession } from '../stop';

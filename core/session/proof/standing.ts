@@ -12,7 +12,7 @@ import { digest } from '../../text/digest';
 import { listed, shellWord, shortSha } from '../../text/format';
 import { uncommittedWork } from '../landing/preconditions';
 import type { Plan, Proof } from '../record/events';
-import { hasLanded } from '../record/requests';
+import { hasLanded } from '../record/jobs';
 import type { SessionRecord } from '../record/session-record';
 import { isSettled, type SessionState, tasksInOrder } from '../record/state';
 import { isPlaceholder } from '../source';

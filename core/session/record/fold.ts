@@ -3,7 +3,7 @@ import type { Task } from '../../inputs/feature/model';
 import { causeOf, CheckResult, Proof, type SessionEvent } from './events';
 import { conversationEffects, tallyEffects } from './fold-conversation';
 import { taskEffects } from './fold-task';
-import { openJob } from './requests';
+import { openJob } from './jobs';
 import { type Effects, type Job, type SessionState, taskIn, Work, WORKSPACE, WorktreeState } from './state';
 
 function adopt(state: SessionState, spec: Task): void {
