@@ -26,7 +26,8 @@ export async function askModel(step: ConversationStep): Promise<void> {
   const { session, task, conversation } = step;
   const role = ROLES[conversation.role];
   await saveIfDue(step);
-  session.append(role.onSteer(step));
+  const steered = role.onSteer(step);
+  if (steered) session.append(steered);
   if (activeConversation(task) !== conversation) return;
 
   const endpoint = endpointOf(session, role.name);

@@ -10,15 +10,15 @@ const NO_TEXT = '(no reply)';
 const PORTABLE_ID = /^[\w-]{1,40}$/;
 
 /** The provider's own blocks of a reply, or null if another model, host or protocol wrote it. */
-function ownBlocks({ native }: Reply, endpoint: Endpoint): ChatBlocks | null {
-  const isOwn =
-    native?.protocol === 'chat' && native.model === endpoint.model && native.host === hostOf(endpoint);
+function ownBlocks({ native }: Reply, host: string, model: string): ChatBlocks | null {
+  const isOwn = native?.protocol === 'chat' && native.model === model && native.host === host;
   return isOwn ? ChatBlocks.parse(native.blocks) : null;
 }
 
 /** A message comes out the same in every request to one endpoint, so the provider's cache applies. */
 function chatMessages(endpoint: Endpoint, messages: Message[]): object[] {
   const { messageDefaults, foreignCallFields } = dialectOf(endpoint);
+  const host = hostOf(endpoint);
   const sentIds = new Map<string, string>();
   return messages.map((message) => {
     if (message.role === 'tool')
@@ -26,7 +26,7 @@ function chatMessages(endpoint: Endpoint, messages: Message[]): object[] {
     if (message.role !== 'assistant') return message;
 
     const { text, calls } = message.reply;
-    const own = ownBlocks(message.reply, endpoint);
+    const own = ownBlocks(message.reply, host, endpoint.model);
     const toolCalls = calls.map(({ id, name, args, problem }, at) => {
       const kept = own?.tool_calls[at];
       sentIds.set(id, own || PORTABLE_ID.test(id) ? id : `call_${digest(id, 24)}`);

@@ -8,12 +8,12 @@ import { leftOutAmong } from '../../git/left-out';
 import { type PrivateIndex, withIndex } from '../../git/private-index';
 import { snapshotRef } from '../../git/refs';
 import type { Repo } from '../../git/repo';
-import { git, gitLines, isRefusal, NO_LFS_DOWNLOADS, unlessRefusal } from '../../git/run';
+import { git, gitLines, isRefusal, NO_LFS_DOWNLOADS, nulEnded, unlessRefusal } from '../../git/run';
 import { MAX_FILE_MEGABYTES, type Snapshot } from '../../git/snapshot';
 import type { Worktree } from '../../git/worktree';
 import { isDiskFull } from '../../system/errors';
 import { isInside, makePrivateDir } from '../../system/files';
-import { fromByteString } from '../../text/bytes';
+import { toByteString } from '../../text/bytes';
 import { listed } from '../../text/format';
 import type { LiveSession } from '../live-session';
 import { RecordedEdit, replayEdit } from '../record/file-edits';
@@ -77,9 +77,12 @@ function replayOn(file: string, edits: RecordedEdit[]): boolean {
     const after = lacksKey(edit)
       ? null
       : replayEdit(edit, fs.existsSync(file) ? fs.readFileSync(file) : null);
-    if (after) fs.mkdirSync(path.dirname(file), { recursive: true });
-    if (after) fs.writeFileSync(file, after);
-    else isWhole = false;
+    if (after) {
+      fs.mkdirSync(path.dirname(file), { recursive: true });
+      fs.writeFileSync(file, after);
+    } else {
+      isWhole = false;
+    }
   }
   return isWhole;
 }
@@ -99,28 +102,25 @@ async function replayAll(
   const wanted = [':(glob)**/.gitignore', ...files.map((file) => `:(literal)${file}`)];
   const entries = await gitLines(own, ['ls-files', '-z', '--format=%(objectmode) %(path)', '--', ...wanted]);
   // No link is checked out, so no edit can lead out of the folder.
-  const tracked = entries.flatMap((entry) => /^100\d+ (.*)/s.exec(entry)?.[1] ?? []).map(fromByteString);
-  await git(own, ['checkout-index', '-z', '--stdin'], { input: tracked.map((file) => `${file}\0`).join('') });
+  const tracked = entries.flatMap((entry) => /^100\d+ (.*)/s.exec(entry)?.[1] ?? []);
+  await git(own, ['checkout-index', '-z', '--stdin'], { input: nulEnded(tracked) });
 
   const lost = new Set<string>();
   for (const file of files) {
     const [original, copy] = [path.join(repo.root, file), path.join(own.dir, file)];
     const wasCopied =
-      !tracked.includes(file) && copied.some((name) => isInside(path.join(repo.root, name), original));
+      !tracked.includes(toByteString(file)) &&
+      copied.some((name) => isInside(path.join(repo.root, name), original));
     if (wasCopied && fs.existsSync(original)) fs.cpSync(original, copy, { dereference: true });
-    if (
-      !replayOn(
-        copy,
-        edits.filter(({ writes }) => writes.file === file),
-      )
-    )
-      lost.add(file);
+    const editsOfFile = edits.filter(({ writes }) => writes.file === file);
+    if (!replayOn(copy, editsOfFile)) lost.add(file);
   }
   const leftOut = toCommit ? await leftOutAmong(own, repo, copied, files) : [];
-  for (const file of files.filter(
-    (each) => !leftOut.includes(each) && fs.existsSync(path.join(own.dir, each)),
-  ))
-    if ((await git(own, ['update-index', '--add', '--', file]).catch(unlessRefusal)) === null) lost.add(file);
+  for (const file of files) {
+    if (leftOut.includes(file) || !fs.existsSync(path.join(own.dir, file))) continue;
+    const staged = await git(own, ['update-index', '--add', '--', file]).catch(unlessRefusal);
+    if (staged === null) lost.add(file);
+  }
   return [...lost];
 }
 

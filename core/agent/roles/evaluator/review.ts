@@ -79,20 +79,22 @@ function progressOf(
   const parts = splitDiff(files, Math.floor(room * (1 - NOTES_SHARE)));
   const accepted: Verdict[] = [];
   for (const [at, diff] of parts.entries()) {
-    const notes = clipped(
-      accepted.map(({ concern }, each) => `Part ${each + 1}: ${concern}`).join('\n'),
-      room * NOTES_SHARE,
-    );
-    const part = parts.length > 1 && {
-      number: at + 1,
-      count: parts.length,
-      isLast: at === parts.length - 1,
-      notes,
-    };
-    const prompt = renderPrompt('evaluator/opening', { ...view, part, diff: diff && fenced(diff, 'diff') });
     const id = stepOf(step.task, 'review', digest(`${at + 1}/${parts.length}\n${diff}`, 12));
     const conversation = step.session.state.conversations.get(id);
-    if (!conversation || !isReviewOver(conversation)) return { id, prompt };
+    if (!conversation || !isReviewOver(conversation)) {
+      const notes = clipped(
+        accepted.map(({ concern }, each) => `Part ${each + 1}: ${concern}`).join('\n'),
+        room * NOTES_SHARE,
+      );
+      const part = parts.length > 1 && {
+        number: at + 1,
+        count: parts.length,
+        isLast: at === parts.length - 1,
+        notes,
+      };
+      const prompt = renderPrompt('evaluator/opening', { ...view, part, diff: diff && fenced(diff, 'diff') });
+      return { id, prompt };
+    }
     const verdict = verdictOf(conversation);
     if (verdict.verdict === 'reject') return verdict;
     accepted.push(verdict);
